@@ -1,0 +1,1 @@
+"""Repair code by spending compute at test time."""

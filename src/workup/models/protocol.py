@@ -1,0 +1,39 @@
+"""What the rest of Workup needs from a model."""
+
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from typing import Protocol
+
+from workup.core.chat import Completion, Request
+from workup.core.errors import InputError
+
+
+class PromptTooLongError(InputError):
+    """The prompt does not fit. Never send it again unchanged."""
+
+    def __init__(self, message: str, limit: int | None = None) -> None:
+        super().__init__(message)
+        self.limit = limit
+
+
+@dataclass(frozen=True, slots=True)
+class ModelInfo:
+    name: str
+    context_tokens: int
+    parameters: int | None = None
+    """Active parameters, where they are known."""
+    prefills: bool = False
+    """It can continue a reply that we have begun."""
+    slow_prompts: bool = False
+    """It runs on a CPU, where each prompt token costs time that a user notices."""
+
+
+class Model(Protocol):
+    @property
+    def info(self) -> ModelInfo: ...
+
+    async def count_tokens(self, text: str) -> int:
+        """Exact where the tokenizer is at hand, else an estimate that errs high."""
+
+    def sample(self, request: Request) -> AsyncIterator[Completion]:
+        """Yield exactly `request.n` completions as they finish. Cancelling stops the generation."""

@@ -1,0 +1,1 @@
+"""Datasets, grading, replay and fitting: all that may see the answer key."""

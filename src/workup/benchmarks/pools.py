@@ -1,0 +1,75 @@
+"""Pool files: recorded candidates for many tasks, a line of JSON for each task."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import BaseModel, StrictBool, ValidationError
+
+from workup.core.errors import InputError
+from workup.core.evidence import Evidence, Verdict
+from workup.selectors.edits import read_edit
+from workup.selectors.pool import Pool
+
+
+@dataclass(frozen=True, slots=True)
+class LabelledPool:
+    instance_id: str
+    pool: Pool
+    labels: tuple[bool | None, ...]
+    """Whether each candidate resolves the task. None where that is not known."""
+
+
+class _Candidate(BaseModel):
+    patch: str | None
+    resolved: StrictBool | None = None
+    passed: frozenset[str] | None = None
+
+
+class _Row(BaseModel):
+    instance_id: str
+    problem_statement: str = ""
+    candidates: list[_Candidate]
+    tests: frozenset[str] | None = None
+    passed_without_patch: frozenset[str] | None = None
+
+
+def read_pools(path: Path) -> Iterator[LabelledPool]:
+    """One task at a time, so that a large file need not fit in memory."""
+    try:
+        with path.open("rb") as lines:
+            for number, line in enumerate(lines, 1):
+                if text := line.removeprefix(b"\xef\xbb\xbf").strip():
+                    yield _read_row(text, f"{path}, line {number}")
+    except OSError as error:
+        raise InputError(f"Cannot read the pool file {path}: {error.strerror}") from error
+
+
+def _read_row(text: bytes, place: str) -> LabelledPool:
+    try:
+        row = _Row.model_validate_json(text)
+    except ValidationError as error:
+        first = error.errors()[0]
+        field = ".".join(map(str, first["loc"])) or "the row"
+        raise InputError(f"{place}: {field}: {first['msg']}") from error
+    pool = Pool(row.problem_statement, [_evidence(row, each) for each in row.candidates])
+    return LabelledPool(row.instance_id, pool, tuple(each.resolved for each in row.candidates))
+
+
+def _evidence(row: _Row, candidate: _Candidate) -> Evidence:
+    """A pool's tests are all model-written; it records none of the project's own."""
+    patch = (candidate.patch or "").encode()
+    if not patch.strip():
+        return Evidence(Verdict.FAILED, "no patch")
+    group = read_edit(patch).key
+    if candidate.passed is None:
+        return Evidence(Verdict.PASSED, patch=patch, group=group)
+    before = row.passed_without_patch or frozenset()
+    return Evidence(
+        Verdict.PASSED,
+        patch=patch,
+        group=group,
+        reproduced=candidate.passed - before,
+        unreproduced=(row.tests or frozenset()) - before - candidate.passed,
+        contradicted=before - candidate.passed,
+    )

@@ -1,0 +1,44 @@
+"""What a finished search hands over."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from workup.core.candidate import Candidate
+from workup.core.decision import Decision
+from workup.core.evidence import Evidence
+from workup.core.usage import Usage
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    decision: Decision
+    candidates: Sequence[Candidate] = field(repr=False)
+    evidence: Sequence[Evidence] = field(repr=False)
+    """One for each candidate, in the same order."""
+    run: Path
+    """The folder that holds the record."""
+    usage: Usage = field(default_factory=Usage)
+    regression_test: bytes = field(default=b"", repr=False)
+    """The most reliable reproduction test that the patch passes, as a diff."""
+    fault: str = ""
+    """What went wrong on the host or at the model server, if that left candidates unsampled or untested."""
+
+    @property
+    def status(self) -> Literal["selected", "abstained"]:
+        return "selected" if self.decision.selected else "abstained"
+
+    @property
+    def chosen(self) -> int | None:
+        """The index of the choice or, on abstaining, of the best guess."""
+        return None if self.decision.chosen is None else self.candidates[self.decision.chosen].index
+
+    @property
+    def confidence(self) -> float:
+        return self.decision.confidence
+
+    @property
+    def patch(self) -> bytes | None:
+        """The choice or, on abstaining, the best guess."""
+        return None if self.decision.chosen is None else self.evidence[self.decision.chosen].patch

@@ -1,0 +1,25 @@
+"""Reading the files that users name."""
+
+from pathlib import Path
+
+from workup.core.errors import InputError
+
+MEGABYTE = 1024 * 1024
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    try:
+        with path.open("rb") as file:
+            content = file.read(limit + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    if len(content) > limit:
+        raise InputError(f"{path} is over the limit of {limit // MEGABYTE} MB.")
+    return content
+
+
+def read_text(path: Path, limit: int = MEGABYTE) -> str:
+    try:
+        return read_bytes(path, limit).decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text (byte {error.start}). Save it as UTF-8.") from error

@@ -1,0 +1,1 @@
+"""The engine: spends attempts on a task, gathers evidence and decides."""

@@ -1,0 +1,41 @@
+"""A model whose samples are stored as they arrive, and never bought twice."""
+
+from collections.abc import AsyncIterator, Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+from workup.core.chat import Completion, Request
+from workup.models.protocol import Model, ModelInfo
+from workup.store.record import Record
+
+
+@dataclass(frozen=True)
+class RecordedModel:
+    model: Model
+    record: Record
+
+    @property
+    def info(self) -> ModelInfo:
+        return self.model.info
+
+    async def count_tokens(self, text: str) -> int:
+        return await self.model.count_tokens(text)
+
+    async def sample(self, request: Request) -> AsyncIterator[Completion]:
+        key = self.record.add_request(request)
+        seeds = range(request.seed, request.seed + request.n)
+        stored = self.record.samples(key, seeds)
+        for completion in stored:
+            yield completion
+        for gap in gaps(seeds, (completion.seed for completion in stored)):
+            async for completion in self.model.sample(replace(request, seed=gap.start, n=len(gap))):
+                self.record.add_sample(key, request.purpose, completion)
+                yield completion
+
+
+def gaps(wanted: range, held: Iterable[int]) -> Iterator[range]:
+    """The stretches of `wanted` that are not yet held."""
+    for is_held, stretch in groupby(wanted, set(held).__contains__):
+        if not is_held:
+            numbers = list(stretch)
+            yield range(numbers[0], numbers[-1] + 1)

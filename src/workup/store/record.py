@@ -1,0 +1,84 @@
+"""All that a run knows about one task."""
+
+import time
+import zlib
+from dataclasses import replace
+from pathlib import Path
+
+from workup.core.candidate import Candidate
+from workup.core.chat import Completion, Request
+from workup.core.digest import digest
+from workup.core.evidence import Evidence, Outcome
+from workup.core.usage import Usage
+from workup.store.codec import decode, encode
+from workup.store.database import Database
+from workup.store.facts import Facts
+
+
+class Record:
+    def __init__(self, database: Database, task_id: str, folder: Path) -> None:
+        self.folder = folder
+        self.facts = Facts(database, task_id, folder)
+        self._database = database
+        self._task = task_id
+
+    def add_request(self, request: Request) -> str:
+        """Its key, which is the same for any number of samples from any seed."""
+        return self._keep(encode(replace(request, n=1, seed=0)).encode())
+
+    def add_sample(self, request_key: str, purpose: str, completion: Completion) -> None:
+        parts = encode(completion, without=("usage",)), encode(completion.usage)
+        self._insert("samples", request_key, completion.seed, purpose, *parts)
+
+    def samples(self, request_key: str, seeds: range) -> list[Completion]:
+        query = "SELECT completion, usage FROM samples WHERE task = ? AND request = ? AND seed BETWEEN ? AND ?"
+        rows = self._database.execute(query, self._task, request_key, seeds.start, seeds.stop - 1)
+        return [decode(Completion, completion, usage=decode(Usage, usage)) for completion, usage in rows]
+
+    def usage(self) -> dict[str, Usage]:
+        """By the purpose of the samples."""
+        totals: dict[str, Usage] = {}
+        query = "SELECT purpose, usage FROM samples WHERE task = ?"
+        for purpose, usage in self._database.execute(query, self._task):
+            totals[purpose] = totals.get(purpose, Usage()) + decode(Usage, usage)
+        return totals
+
+    def add_candidate(self, candidate: Candidate) -> None:
+        with self._database.transaction():
+            body = encode(candidate, without=("patch",))
+            self._insert("candidates", candidate.index, self._keep(candidate.patch), body)
+
+    def candidates(self) -> list[Candidate]:
+        query = """SELECT candidate, content FROM candidates JOIN blobs ON id = patch
+                   WHERE task = ? ORDER BY position"""
+        rows = self._database.execute(query, self._task)
+        return [decode(Candidate, body, patch=zlib.decompress(patch)) for body, patch in rows]
+
+    def add_evidence(self, index: int, evidence: Evidence) -> None:
+        """Replaces what was known about that candidate."""
+        with self._database.transaction():
+            blobs = self._keep(evidence.patch), self._keep(encode(evidence.outcomes).encode())
+            self._insert("evidence", index, *blobs, encode(evidence, without=("patch", "outcomes")))
+
+    def evidence(self) -> dict[int, Evidence]:
+        """By candidate. Each test's outcome is left out, as no rule needs it: see `outcomes`."""
+        query = """SELECT position, evidence, content FROM evidence JOIN blobs ON id = patch
+                   WHERE task = ? ORDER BY position"""
+        rows = self._database.execute(query, self._task)
+        return {index: decode(Evidence, body, patch=zlib.decompress(patch)) for index, body, patch in rows}
+
+    def outcomes(self, index: int) -> dict[str, Outcome]:
+        query = "SELECT content FROM evidence JOIN blobs ON id = outcomes WHERE task = ? AND position = ?"
+        ((content,),) = self._database.execute(query, self._task, index)
+        return decode(dict[str, Outcome], zlib.decompress(content))
+
+    def _insert(self, table: str, *values: object) -> None:
+        row = self._task, *values, time.time()
+        self._database.execute(f"INSERT OR REPLACE INTO {table} VALUES ({', '.join('?' * len(row))})", *row)
+
+    def _keep(self, content: bytes) -> str:
+        """Prompts, patches and outcomes repeat a great deal, so each is stored once."""
+        key = digest(content)
+        if not self._database.execute("SELECT 1 FROM blobs WHERE id = ?", key):
+            self._database.execute("INSERT OR IGNORE INTO blobs VALUES (?, ?)", key, zlib.compress(content))
+        return key

@@ -1,0 +1,81 @@
+"""A run's folder and database. Everything is written as it arrives."""
+
+import json
+import secrets
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from workup.core.errors import InputError
+from workup.core.folders import runs_folder
+from workup.store.database import Database
+from workup.store.record import Record
+
+FORMAT = 1
+FILE_NAME = "run.db"
+SCHEMA = """
+CREATE TABLE facts (task TEXT, name TEXT, value TEXT NOT NULL, PRIMARY KEY (task, name));
+CREATE TABLE blobs (id TEXT PRIMARY KEY, content BLOB NOT NULL);
+CREATE TABLE samples (
+    task TEXT, request TEXT, seed INTEGER, purpose TEXT, completion TEXT, usage TEXT, time REAL,
+    PRIMARY KEY (task, request, seed));
+CREATE TABLE candidates (
+    task TEXT, position INTEGER, patch TEXT, candidate TEXT, time REAL, PRIMARY KEY (task, position));
+CREATE TABLE evidence (
+    task TEXT, position INTEGER, patch TEXT, outcomes TEXT, evidence TEXT, time REAL,
+    PRIMARY KEY (task, position))
+"""
+
+
+class Run:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._database = Database(folder / FILE_NAME, SCHEMA, FORMAT)
+        self.facts = self.task("").facts
+        """What holds for the whole run, such as its settings and its model."""
+
+    def task(self, task_id: str) -> Record:
+        return Record(self._database, task_id, self.folder)
+
+    def task_ids(self) -> list[str]:
+        """In the order in which they began."""
+        query = "SELECT task FROM facts WHERE task != '' GROUP BY task ORDER BY min(rowid)"
+        return [task for (task,) in self._database.execute(query)]
+
+    def close(self) -> None:
+        self._database.close()
+
+
+@contextmanager
+def write_run(folder: Path | None, inputs: Mapping[str, Any]) -> Iterator[Run]:
+    """Start a run, or resume the one in `folder` if it had the same `inputs`."""
+    folder = (folder or runs_folder() / f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(3)}").absolute()
+    lock = FileLock(folder / "writer.lock", blocking=False)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except Timeout:
+        raise InputError(f"Another Workup is writing to {folder}.") from None
+    except OSError as error:
+        raise InputError(f"Cannot keep a run in {folder}: {error.strerror}.") from error
+    try:
+        # A run kept inside a repository must not become part of its next snapshot.
+        if not any(path.name != "writer.lock" for path in folder.iterdir()):
+            (folder / ".gitignore").write_text("*\n")
+        with closing(Run(folder)) as run:
+            run.facts.pin("inputs", json.loads(json.dumps(inputs)))
+            yield run
+    finally:
+        lock.release()
+
+
+@contextmanager
+def read_run(folder: Path) -> Iterator[Run]:
+    if not (folder / FILE_NAME).is_file():
+        raise InputError(f"{folder} is not a run: it has no {FILE_NAME}.")
+    with closing(Run(folder)) as run:
+        yield run

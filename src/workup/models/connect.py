@@ -1,0 +1,59 @@
+"""Open the model that the settings name."""
+
+import asyncio
+import threading
+from collections.abc import AsyncIterator, Callable
+from concurrent.futures import Future
+from contextlib import aclosing, asynccontextmanager
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, TypeVar
+
+from workup.core.errors import InputError
+from workup.core.settings import Settings
+from workup.models.protocol import Model
+
+if TYPE_CHECKING:
+    from workup.models.embedded.model import EmbeddedModel
+
+T = TypeVar("T")
+
+
+@asynccontextmanager
+async def open_model(settings: Settings) -> AsyncIterator[Model]:
+    """Check the endpoint, its key and the model's name, or load the embedded model. Spends no sample."""
+    if settings.base_url:
+        from workup.models.remote.discover import discover
+        from workup.models.remote.endpoint import Endpoint
+        from workup.models.remote.model import RemoteModel
+
+        async with aclosing(Endpoint(settings.base_url, settings.api_key)) as endpoint:
+            yield RemoteModel(endpoint, await discover(endpoint, settings), settings.concurrency)
+    else:
+        async with aclosing(await _abandonable(lambda: _load_embedded(settings))) as model:
+            yield model
+
+
+def _load_embedded(settings: Settings) -> "EmbeddedModel":
+    if not all(find_spec(package) for package in ("torch", "transformers", "accelerate")):
+        raise InputError(
+            "No endpoint is set, and the embedded model is not installed. "
+            "Pass --base-url, or install Workup with its `local` extra: pip install '.[local]'"
+        )
+    from workup.models.embedded.load import load
+
+    return load(settings)
+
+
+async def _abandonable(work: Callable[[], T]) -> T:
+    """Like `asyncio.to_thread`, but Ctrl-C does not wait for a download of many gigabytes to end."""
+    future: Future[T] = Future()
+    future.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return await asyncio.wrap_future(future)

@@ -1,0 +1,66 @@
+"""A request in tokens, and the way back from generated tokens to text."""
+
+from collections.abc import Sequence
+
+from jinja2 import TemplateError
+from transformers import PreTrainedTokenizerBase
+
+from workup.core.chat import Message, Request
+from workup.models.replies import END_THINK, THINK, split_thinking
+
+_CONTEXT = 4
+"""Prompt tokens decoded with a reply: alone, its first token may lose a leading space."""
+
+
+class Prompt:
+    def __init__(self, tokenizer: PreTrainedTokenizerBase, request: Request) -> None:
+        self._tokenizer, self._request = tokenizer, request
+        text = _render(tokenizer, request)
+        self._thinking = text.rstrip().endswith(THINK)
+        if self._thinking and request.prefill:
+            text, self._thinking = f"{text}{END_THINK}\n\n", False
+        self.tokens: list[int] = tokenizer.encode(
+            text + request.prefill, add_special_tokens=not tokenizer.chat_template
+        )
+        self._tail = self.tokens[-_CONTEXT:]
+        self._tail_length = len(self.decode(self._tail))
+        self.first_tokens: list[int] = []
+        """If any, the reply must start with one of these."""
+        if request.prefill[-1:].isspace() and not request.top_logprobs:
+            # A line break and the indent after it are often one token, so a prefill that ends in white
+            # space would forbid the indent. Take its last token back and let the model write it again.
+            last = str(tokenizer.convert_ids_to_tokens(self.tokens.pop()))
+            self._tail.pop()
+            self.first_tokens = [n for piece, n in tokenizer.get_vocab().items() if piece.startswith(last)]
+
+    def decode(self, tokens: Sequence[int]) -> str:
+        return str(self._tokenizer.decode(list(tokens), clean_up_tokenization_spaces=False))
+
+    def read(self, reply: Sequence[int]) -> tuple[str, str]:
+        """The thinking, and the answer after the prefill."""
+        text = self.decode([*self._tail, *reply])[self._tail_length :]
+        if self._request.prefill:
+            return "", text
+        return split_thinking(THINK + text if self._thinking else text)
+
+    def is_stopped(self, reply: Sequence[int]) -> bool:
+        stops = [stop for stop in self._request.stop if stop]
+        # A token is at least a byte, so a stop string that was just completed lies in the last few.
+        recent = self.decode(reply[-1 - max((len(stop.encode()) for stop in stops), default=0) :])
+        return any(stop in recent and stop in self.read(reply)[1] for stop in stops)
+
+
+def _render(tokenizer: PreTrainedTokenizerBase, request: Request) -> str:
+    together = "\n\n".join(message.content for message in request.messages)
+    if not tokenizer.chat_template:
+        return f"{together}\n\n"
+
+    def render(messages: Sequence[Message]) -> str:
+        chat = [{"role": message.role, "content": message.content} for message in messages]
+        options = {"enable_thinking": False} if request.prefill else {}
+        return str(tokenizer.apply_chat_template(chat, tokenize=False, add_generation_prompt=True, **options))
+
+    try:
+        return render(request.messages)
+    except TemplateError:  # Some templates refuse a system message.
+        return render([Message("user", together)])

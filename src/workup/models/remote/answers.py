@@ -1,0 +1,102 @@
+"""Read a chat completion, whichever server wrote it."""
+
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
+
+from pydantic import AliasPath, BaseModel, Field
+
+from workup.core.chat import Completion, Request, Token
+from workup.core.usage import Usage
+from workup.models.replies import cut_at_stop, split_thinking
+
+
+class _Part(BaseModel):
+    text: str = ""
+
+
+class _Message(BaseModel):
+    content: str | list[_Part] | None = None
+    reasoning: str | None = None
+    reasoning_content: str | None = None
+
+    @property
+    def text(self) -> str:
+        content = self.content or ""
+        return content if isinstance(content, str) else "".join(part.text for part in content)
+
+    @property
+    def thinking(self) -> str:
+        return self.reasoning or self.reasoning_content or ""
+
+
+class _Alternative(BaseModel):
+    token: str
+    logprob: float | None = None
+
+
+class _Token(_Alternative):
+    top_logprobs: list[_Alternative] | None = None
+
+    def read(self) -> Token:
+        scored = [(one.logprob, one.token) for one in self.top_logprobs or [self] if one.logprob is not None]
+        # Two tokens can have the same text: the likelier one comes last and stays.
+        return Token(self.token, {text: logprob for logprob, text in sorted(scored)})
+
+
+class _Choice(BaseModel):
+    index: int | None = None
+    message: _Message
+    finish_reason: str | None = None
+    tokens: list[_Token] | None = Field(None, validation_alias=AliasPath("logprobs", "content"))
+
+
+class Answer(BaseModel):
+    choices: list[_Choice] = Field(min_length=1)
+    prompt_tokens: int | None = Field(None, validation_alias=AliasPath("usage", "prompt_tokens"))
+    completion_tokens: int | None = Field(None, validation_alias=AliasPath("usage", "completion_tokens"))
+    cached_tokens: int | None = Field(
+        None, validation_alias=AliasPath("usage", "prompt_tokens_details", "cached_tokens")
+    )
+
+    @property
+    def shows_thinking(self) -> bool:
+        return any(one.message.thinking or split_thinking(one.message.text)[0] for one in self.choices)
+
+    def completions(self, request: Request, seeds: range, seconds: float, thinks: bool) -> list[Completion]:
+        choices = sorted(self.choices, key=lambda choice: choice.index or 0)[: len(seeds)]
+        # Servers count a request's tokens together, so each sample gets a share by its length.
+        sizes = [estimate_tokens(choice.message.thinking + choice.message.text) for choice in choices]
+        shares = _apportion(self.completion_tokens, sizes) if self.completion_tokens else sizes
+        usages = [Usage(completion_tokens=share, seconds=seconds / len(choices)) for share in shares]
+        usages[0] += Usage(self.prompt_tokens or estimate_prompt(request), 0, self.cached_tokens or 0)
+        return [
+            _completion(choice, request, seed, usage, thinks)
+            for choice, seed, usage in zip(choices, seeds, usages, strict=False)
+        ]
+
+
+def _completion(choice: _Choice, request: Request, seed: int, usage: Usage, thinks: bool) -> Completion:
+    thinking, text = choice.message.thinking, choice.message.text
+    truncated = choice.finish_reason == "length"
+    if not (thinking or request.prefill):
+        thinking, text = split_thinking(text)
+        if thinks and truncated and text == choice.message.text:
+            thinking, text = text, ""  # The template opened the tag, and the limit came before its end.
+    answer = cut_at_stop(text, request.stop)
+    tokens = tuple(token.read() for token in choice.tokens or ())
+    return Completion(seed, request.prefill + answer, thinking, truncated and answer == text, usage, tokens)
+
+
+def estimate_tokens(text: str) -> int:
+    """Code runs at three to four bytes a token, so this errs high."""
+    return -(-len(text.encode(errors="replace")) // 3)
+
+
+def estimate_prompt(request: Request) -> int:
+    return sum(estimate_tokens(message.content) for message in request.messages)
+
+
+def _apportion(total: int, sizes: Sequence[int]) -> list[int]:
+    """Whole shares, in proportion to the sizes, that add up to the total."""
+    ends = list(accumulate(max(size, 1) for size in sizes))
+    return [after - before for before, after in pairwise([0, *(total * end // ends[-1] for end in ends)])]

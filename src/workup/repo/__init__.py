@@ -1,0 +1,1 @@
+"""Snapshots of a git tree; reading, applying, writing and comparing patches."""

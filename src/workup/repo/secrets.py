@@ -1,0 +1,24 @@
+"""Which files hold credentials, by name alone."""
+
+import re
+
+_CREDENTIAL = re.compile(
+    r"""(?:^|/)(?:
+        \.env(?:[.-][^/]*)? | \.envrc | \.flaskenv | \.dev\.vars
+      | [._]netrc | \.npmrc | \.pypirc | \.pgpass | \.my\.cnf | \.htpasswd | \.git-credentials
+      | \.dockercfg | \.s3cfg | \.boto | \.vault-token | kubeconfig | master\.key
+      | id_(?:rsa|dsa|ecdsa|ed25519)(?:_\w+)?
+      | \.?(?:credentials|secrets?)(?:\.\w+)?\.(?:json|ya?ml|toml|ini|cfg|conf|txt|properties)
+      | \.?credentials | \.secrets?
+      | (?:client[_-]secret|service[_-]?account)[^/]*\.json
+      | (?:\.ssh|\.aws|\.gnupg|\.kube|\.azure|\.secrets)/.* | \.docker/config\.json
+    )$
+    | \.(?:env|pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|tfvars|tfstate|tfstate\.backup)$""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_TEMPLATES = (".example", ".sample", ".template", ".dist")
+
+
+def is_credential(path: str) -> bool:
+    """Whether the file must be kept from prompts. Source code such as `secrets.py` is not."""
+    return bool(_CREDENTIAL.search(path)) and not path.lower().endswith(_TEMPLATES)

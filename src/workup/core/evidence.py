@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from workup.core.progress import count
+
 
 class Outcome(StrEnum):
     """What one test reported."""
@@ -68,3 +70,14 @@ class Evidence:
     def shows_fix(self) -> bool:
         """It makes a failing test pass, breaks none, and did not cheat."""
         return self.verdict is Verdict.PASSED and not self.flags and bool(self.fixed or self.reproduced)
+
+    @property
+    def summary(self) -> str:
+        """One line for a person."""
+        if self.flags:
+            return f"flagged: {self.flags[0]}"
+        if self.verdict is not Verdict.PASSED:
+            return f"{self.verdict}: {self.reason}"
+        gains = (self.fixed, "failing test"), (self.reproduced, "reproduction test")
+        fixes = " and ".join(count(len(tests), noun) for tests, noun in gains if tests)
+        return f"fixes {fixes}" if fixes else "breaks no test, but fixes none"

@@ -42,3 +42,11 @@ class Result:
     def patch(self) -> bytes | None:
         """The choice or, on abstaining, the best guess."""
         return None if self.decision.chosen is None else self.evidence[self.decision.chosen].patch
+
+    @property
+    def patch_file(self) -> Path:
+        return self.run / ("selected.patch" if self.decision.selected else "best-guess.patch")
+
+    @property
+    def regression_test_file(self) -> Path:
+        return self.run / "regression-test.patch"

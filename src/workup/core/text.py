@@ -1,15 +1,18 @@
 """Reading the files that users name."""
 
+import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 from workup.core.errors import InputError
 
 MEGABYTE = 1024 * 1024
+STANDARD_INPUT = Path("-")
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
     try:
-        with path.open("rb") as file:
+        with nullcontext(sys.stdin.buffer) if path == STANDARD_INPUT else path.open("rb") as file:
             content = file.read(limit + 1)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error

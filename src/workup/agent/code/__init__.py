@@ -1,0 +1,1 @@
+"""Source files as the agent sees them: their text, kind and structure."""

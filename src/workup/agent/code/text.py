@@ -1,0 +1,56 @@
+"""Which files a prompt may show, and their text."""
+
+import re
+from codecs import BOM_UTF8
+from dataclasses import dataclass
+
+from workup.core.files import SYMLINK
+from workup.repo.secrets import is_credential
+from workup.repo.snapshot import Snapshot
+
+MAX_FILE_BYTES = 2_000_000
+"""Larger files are generated code or data."""
+
+# A `test` folder counts only at the top, or in Maven's layout: django/test/ is product code.
+_TEST_PATH = re.compile(
+    r"^(testing|test|spec)/|(^|/)(tests|__tests__|testdata|src/test)/"
+    r"|(^|/)(test_[^/]*|tests|conftest)\.py$|_test\.(py|go)$|\.(test|spec)\.[cm]?[jt]sx?$"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Text:
+    """Encoding it gives back the very bytes that it was decoded from."""
+
+    lines: list[str]
+    endings: list[str]
+    encoding: str = "utf-8"
+
+    def encode(self) -> bytes:
+        return "".join(map(str.__add__, self.lines, self.endings)).encode(self.encoding)
+
+
+def decode(content: bytes) -> Text:
+    try:
+        encoding = "utf-8-sig" if content.startswith(BOM_UTF8) else "utf-8"
+        text = content.decode(encoding)
+    except UnicodeDecodeError:
+        encoding = "latin-1"  # It keeps every byte, whatever the true encoding is.
+        text = content.decode(encoding)
+    parts = [*re.split(r"(\r?\n)", text), ""] if text else []
+    if text.endswith("\n"):
+        del parts[-2:]
+    return Text(parts[::2], parts[1::2], encoding)
+
+
+def readable_text(snapshot: Snapshot, path: str) -> Text | None:
+    """The only way from the tree into a prompt: None for credentials, links, binary and huge files."""
+    file = None if is_credential(path) else snapshot.file(path)
+    if file is None or file.mode == SYMLINK or len(file.content) > MAX_FILE_BYTES or b"\0" in file.content:
+        return None
+    return decode(file.content)
+
+
+def looks_like_test(path: str) -> bool:
+    """A guess from the name, good enough for ranking. Judging asks the runner instead."""
+    return bool(_TEST_PATH.search(path))

@@ -1,0 +1,1 @@
+"""Which files and functions an issue concerns. Needs no model."""

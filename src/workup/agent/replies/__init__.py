@@ -1,0 +1,1 @@
+"""Turning what a model wrote into a change to the tree."""

@@ -1,0 +1,107 @@
+"""The tree as a reply has changed it so far."""
+
+import re
+from collections.abc import Sequence
+from difflib import SequenceMatcher, get_close_matches
+from pathlib import PurePosixPath
+
+from workup.agent.code.text import Text, decode, readable_text
+from workup.core.files import REGULAR, Change, File
+from workup.repo.secrets import is_credential
+from workup.repo.snapshot import Snapshot
+
+# A comment that stands for code which the model did not bother to repeat.
+PLACEHOLDER = re.compile(
+    r"(#|//|/\*|<!--)\s*+[(\[]?(\.\.\.|…|(the )?rest of (the )?(code|function|method|class|file))"
+    r"|(\.\.\.|…)\s*+(#|//|\()",
+    re.IGNORECASE,
+)
+
+
+class EditError(Exception):
+    """Why a reply gives no patch, in words from which a model could mend it."""
+
+
+class Draft:
+    def __init__(self, snapshot: Snapshot, shown: Sequence[str]) -> None:
+        self.snapshot = snapshot
+        self.shown = shown
+        self.notes: list[str] = []
+        self._texts: dict[str, Text] = {}
+
+    def exists(self, path: str) -> bool:
+        return path in self._texts or path in self.snapshot
+
+    def lines(self, path: str) -> list[str]:
+        return self._text(path).lines
+
+    def paths_like(self, written: str) -> list[str]:
+        """The files that a model may mean by a path which is perhaps slightly wrong."""
+        if self.exists(written):
+            return [written]
+        if ".." in written.split("/"):
+            raise EditError(f"{written} is outside the repository.")
+        paths = list(dict.fromkeys([*self.snapshot.paths, *self._texts]))
+        name = "/" + PurePosixPath(written).name
+        namesakes = [path for path in paths if f"/{path}".endswith(name)]
+        tails = [path for path in namesakes if written.endswith(f"/{path}") or path.endswith(f"/{written}")]
+        return tails or namesakes or get_close_matches(written, self.shown, cutoff=0.9)
+
+    def create(self, path: str, lines: list[str]) -> None:
+        new = PurePosixPath(path)
+        if new.is_absolute() or {"..", ".git"} & {part.lower() for part in new.parts} or not new.parts:
+            raise EditError(f"{path} is outside the repository's working tree.")
+        if is_credential(str(new)):
+            raise EditError(f"{path} is a credential file.")
+        if blocker := next((parent for parent in new.parents if self.exists(str(parent))), None):
+            raise EditError(f"{path} cannot be created: {blocker} is a file or a link.")
+        if self.exists(str(new)) or any(p.startswith(f"{new}/") for p in [*self.snapshot.paths, *self._texts]):
+            raise EditError(f"{path} cannot be created: a file or folder has that name.")
+        self._texts[str(new)] = Text(lines, ["\n"] * len(lines))
+
+    def replace(self, path: str, old: range, new: list[str]) -> None:
+        """Lines that stay keep their bytes, and new ones end as their neighbours do."""
+        text = self._text(path)
+        newline = next(filter(None, reversed(text.endings[max(old.start - 2, 0) : old.start + 1])), "\n")
+        before = text.lines[old.start : old.stop]
+        rows: list[tuple[str, str]] = []
+        matcher = SequenceMatcher(None, [line.rstrip() for line in before], [line.rstrip() for line in new])
+        for tag, i, j, k, m in matcher.get_opcodes():
+            placeholders = [line.strip() for line in new[k:m] if PLACEHOLDER.match(line.strip())]
+            if tag == "equal" or (placeholders and sum(bool(line.strip()) for line in new[k:m]) == 1):
+                rows += zip(before[i:j], text.endings[old.start + i : old.start + j], strict=True)
+            elif placeholders:
+                raise EditError(f"In {path}, it is unclear which lines `{placeholders[0]}` stands for.")
+            else:
+                rows += [(line, newline) for line in new[k:m]]
+        lines = [*text.lines[: old.start], *(line for line, _ in rows), *text.lines[old.stop :]]
+        endings = [*text.endings[: old.start], *(ending for _, ending in rows), *text.endings[old.stop :]]
+        endings = [ending or newline for ending in endings]
+        if endings and text.endings[-1:] == [""]:
+            endings[-1] = ""
+        self._texts[path] = Text(lines, endings, text.encoding)
+
+    def change(self) -> Change:
+        change = {}
+        for path, text in self._texts.items():
+            old = self.snapshot.file(path)
+            try:
+                new = File(text.encode(), old.mode if old else REGULAR)
+            except UnicodeEncodeError as error:
+                character = error.object[error.start]
+                raise EditError(f"{path} is in {text.encoding}, which cannot hold {character!a}.") from None
+            if new != old:
+                change[path] = new
+        return change
+
+    def _text(self, path: str) -> Text:
+        if path not in self._texts:
+            text = readable_text(self.snapshot, path)
+            if text is None:
+                raise EditError(f"{path} is a link, a credential file, binary or too large to edit.")
+            self._texts[path] = text
+        return self._texts[path]
+
+
+def reply_lines(reply: str) -> list[str]:
+    return decode(reply.encode(errors="replace")).lines

@@ -1,0 +1,105 @@
+"""Fit a prompt into the model's window and sample it."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Callable
+from dataclasses import dataclass
+from itertools import count, takewhile
+
+from workup.agent.context import Context
+from workup.core.chat import Completion, Message, Request
+from workup.core.errors import InputError
+from workup.core.settings import Settings
+from workup.models.protocol import Model, PromptTooLongError
+
+logger = logging.getLogger(__name__)
+
+_MOST_PROMPT_TOKENS, _SLOW_PROMPT_TOKENS = 24_000, 2_000
+_MOST_REPLY_TOKENS, _SLOW_REPLY_TOKENS = 16_384, 1_024
+_CHAT_OVERHEAD_TOKENS = 64
+_CHARACTERS_PER_TOKEN = 4
+_LEAST_ROOM = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Prompt:
+    messages: tuple[Message, ...]
+    context: Context
+    prefill: str = ""
+    stop: tuple[str, ...] = ()
+    reply_tokens: int | None = None
+    """Where the size of a good reply is known."""
+
+
+PromptWriter = Callable[[int], Prompt]
+"""Writes a prompt whose context takes about that many characters."""
+
+
+class Sampler:
+    def __init__(self, model: Model, settings: Settings, purpose: str) -> None:
+        self._model, self._settings, self._purpose = model, settings, purpose
+        self._window = model.info.context_tokens
+        self._most = _SLOW_PROMPT_TOKENS if model.info.slow_prompts else _MOST_PROMPT_TOKENS
+        self._warned = False
+        # Runs with different seeds share no sample, and every seed fits in 31 bits.
+        self._first_seed = settings.seed * 100_003 % (2**31 - 2**18)
+        if self._prompt_tokens <= 0:
+            raise InputError(
+                f"max_tokens ({self._reply_tokens}) leaves no room for a prompt in the window of {self._window}."
+            )
+
+    async def sample(self, write: PromptWriter, numbers: range) -> AsyncIterator[tuple[int, Prompt, Completion]]:
+        """Exactly one completion for each number, from a seed that only it and `settings.seed` decide."""
+        pending = set(numbers)
+        while pending:
+            prompt, tokens = await self._fit(write)
+            first = min(pending)
+            request = self._request(prompt, first, len(list(takewhile(pending.__contains__, count(first)))))
+            try:
+                async for completion in self._model.sample(request):
+                    number = completion.seed - self._first_seed
+                    pending.remove(number)
+                    yield number, prompt, completion
+            except PromptTooLongError as error:
+                self._window = min(self._window, error.limit or self._window)
+                self._most = min(self._most, tokens * 3 // 4)
+                logger.info("The model refused a prompt of about %d tokens; shortening it", tokens)
+
+    @property
+    def _reply_tokens(self) -> int:
+        most = _SLOW_REPLY_TOKENS if self._model.info.slow_prompts else _MOST_REPLY_TOKENS
+        return self._settings.max_tokens or min(most, self._window // 3)
+
+    @property
+    def _prompt_tokens(self) -> int:
+        return min(self._most, self._window - self._reply_tokens - _CHAT_OVERHEAD_TOKENS)
+
+    async def _fit(self, write: PromptWriter) -> tuple[Prompt, int]:
+        limit = self._prompt_tokens
+        room = limit * _CHARACTERS_PER_TOKEN
+        while room >= _LEAST_ROOM:
+            prompt = await asyncio.to_thread(write, room)
+            text = "\n".join([*(message.content for message in prompt.messages), prompt.prefill])
+            tokens = await self._model.count_tokens(text)
+            if tokens <= limit:
+                if prompt.context.issue_is_cut and not self._warned:
+                    self._warned = True
+                    logger.warning("The issue is too long for the prompt, so its middle is left out")
+                return prompt, tokens
+            room = int(room * 0.95 * limit / tokens)
+        raise InputError(
+            f"No prompt is short enough for {self._model.info.name}: its window is {self._window} tokens, of "
+            f"which {self._reply_tokens} are for the reply. Use a larger window or a lower max_tokens."
+        )
+
+    def _request(self, prompt: Prompt, first: int, n: int) -> Request:
+        return Request(
+            prompt.messages,
+            self._purpose,
+            n=n,
+            seed=self._first_seed + first,
+            temperature=self._settings.temperature,
+            max_tokens=self._settings.max_tokens or min(prompt.reply_tokens or self._window, self._reply_tokens),
+            prefill=prompt.prefill,
+            stop=prompt.stop,
+        )

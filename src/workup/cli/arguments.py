@@ -1,0 +1,38 @@
+"""Turns what was typed into what the Python API takes."""
+
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from workup.core.errors import InputError
+from workup.core.text import read_text
+
+FILE_NAME = re.compile(r"\S+\.(md|txt|rst)", re.IGNORECASE)
+URL = re.compile(r"https?://\S+", re.IGNORECASE)
+
+
+def read_issue(argument: str) -> str:
+    """From a file, from standard input for "-", or else the argument itself."""
+    # Not Path.exists, which raises on a text that is too long to be a name.
+    if argument == "-" or os.path.exists(argument) or FILE_NAME.fullmatch(argument):  # noqa: PTH110
+        return read_text(Path(argument))
+    if URL.fullmatch(argument):
+        raise InputError("Workup cannot fetch an issue from a URL. Save its text to a file and name that.")
+    return argument
+
+
+def settings_from(parameters: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings among a command's parameters, with those of --set."""
+    from workup.core.settings import Settings
+
+    flags = {name: value for name, value in parameters.items() if name in Settings.model_fields}
+    flags["test_env"] = _pairs(flags.get("test_env"), "--test-env") or None
+    return _pairs(parameters.get("set_"), "--set") | {k: v for k, v in flags.items() if v is not None}
+
+
+def _pairs(items: list[str] | None, option: str) -> dict[str, str]:
+    if not all("=" in item for item in items or ()):
+        raise InputError(f"{option} takes NAME=VALUE.")
+    return dict(item.split("=", 1) for item in items or ())

@@ -1,0 +1,58 @@
+"""The entry point, where errors become a message and an exit status."""
+
+import os
+import signal
+import sys
+
+import typer
+
+from workup.cli import repair, tools
+from workup.core.errors import InfrastructureError, WorkupError
+
+INTERRUPTED = 130
+
+app = typer.Typer(
+    help="Repair code: sample many patches, test each in a sandbox, and choose on the evidence.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (repair.fix, repair.select, tools.locate, tools.doctor, tools.clean):
+    app.command()(command)
+app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(tools.serve)
+
+
+class _Interrupted(BaseException):
+    """In place of KeyboardInterrupt, which the argument parser would swallow."""
+
+
+def _interrupt(number: int, frame: object) -> None:
+    raise _Interrupted
+
+
+def main() -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, _interrupt)
+    try:
+        app(prog_name="workup")
+    except WorkupError as error:
+        _fail(str(error), error.exit_status)
+    except OSError as error:
+        _fail(f"The system refused: {error}", InfrastructureError.exit_status)
+    except _Interrupted:
+        _fail("Interrupted.", INTERRUPTED)
+    except Exception:
+        # Python's own status for a crash is 1, which would read as an abstention.
+        sys.excepthook(*sys.exc_info())
+        _fail("This is a bug in Workup.", InfrastructureError.exit_status)
+
+
+def _fail(message: str, status: int) -> None:
+    from workup.reports.terminal import say
+
+    say(f"workup: {message}", "red")
+    sys.stdout.flush()
+    # Clean-up is done. Do not wait for a thread that is still downloading or loading a model.
+    os._exit(status)

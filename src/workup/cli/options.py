@@ -1,0 +1,28 @@
+"""Options that several commands share. One that is left out comes from the settings."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+Repo = Annotated[Path, Option(metavar="DIR", help="The git repository.")]
+Test = Annotated[str | None, Option(metavar="CMD", help="The test command. Detected if left out.")]
+TestEnv = Annotated[list[str] | None, Option(metavar="NAME=VALUE", help="A variable for the tests. Repeatable.")]
+Image = Annotated[str | None, Option(metavar="NAME", help="A ready image with the project at /testbed.")]
+BaseImage = Annotated[str | None, Option(metavar="NAME", help="The image to build the environment on.")]
+Setup = Annotated[str | None, Option(metavar="CMD", help="A command that installs the dependencies.")]
+Sandbox = Annotated[str | None, Option(metavar="docker|bubblewrap", help="What confines the tests.")]
+Jobs = Annotated[int | None, Option(metavar="N", help="Sandboxes at once.")]
+BaseUrl = Annotated[str | None, Option(metavar="URL", help="An OpenAI-compatible endpoint.")]
+Model = Annotated[str | None, Option(metavar="NAME", help="Its model or, with none, a hub name or folder.")]
+Attempts = Annotated[int | None, Option("-n", "--attempts", metavar="N", help="Patches to sample.")]
+Temperature = Annotated[float | None, Option(metavar="T", help="The sampling temperature.")]
+Seed = Annotated[int | None, Option(metavar="N", help="Makes sampling repeatable.")]
+Rule = Annotated[str | None, Option(metavar="NAME", help="The selection rule.")]
+Repro = Annotated[
+    list[Path] | None, Option(metavar="TEST_PATCH", help="A diff that adds a test for the issue. Repeatable.")
+]
+Set = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any other setting. Repeatable.")]
+Out = Annotated[Path | None, Option(metavar="DIR", help="Keep the run here, or resume the one that is.")]
+Apply = Annotated[bool, Option("--apply", help="Write the selected patch to the working tree.")]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]

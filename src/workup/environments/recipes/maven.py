@@ -1,0 +1,51 @@
+"""Maven projects."""
+
+import posixpath
+import re
+import shlex
+
+from workup.core.files import Change
+from workup.environments.project import named
+from workup.environments.recipes.recipe import Recipe, first_version, touch
+
+_RELEASES = (8, 11, 17, 21, 25)
+_DECLARED = r"<(?:maven\.compiler\.(?:release|source|target)|java\.version|release)>(?:1\.)?(\d{1,3})<"
+_OFFLINE = """
+mkdir -p "$HOME/.m2"
+[ -e "$HOME/.m2/settings.xml" ] || echo '<settings><offline>true</offline></settings>' > "$HOME/.m2/settings.xml"
+"""
+
+
+class Maven(Recipe):
+    name = "Maven"
+    sources = (".java", ".kt", ".scala")
+    manifests = ("pom.xml", ".mvn/*")
+    programs = ("mvn", "mvnw")
+    images = "maven"
+
+    def base_image(self) -> str:
+        declared = re.findall(_DECLARED, self.project.text("pom.xml"))
+        wanted = int(first_version(*declared) or 21)
+        release = next((release for release in _RELEASES if release >= wanted), wanted)
+        return f"docker.io/library/maven:3-eclipse-temurin-{release}"
+
+    def install(self) -> str:
+        # Surefire fetches its JUnit or TestNG provider only when it has a test to run.
+        tests = named(self.project.paths, ("src/test/*Test.java", "src/test/*Tests.java"))
+        one_a_module = {path.partition("src/test/")[0]: posixpath.basename(path) for path in tests}
+        only = [f"-Dtest={','.join(one_a_module.values())}"] if tests else []
+        lenient = ["-Dmaven.test.failure.ignore", "-DfailIfNoTests=false"]
+        return (
+            shlex.join(["mvn", "-B", "test", *only, *lenient, "-Dsurefire.failIfNoSpecifiedTests=false"])
+            + "\nfind . -path '*/target/surefire-reports' -prune -exec rm -r {} +"
+        )
+
+    def warm(self) -> str:
+        return f"{_OFFLINE}mvn -B -o -q test-compile || true"
+
+    def rebuild(self, change: Change) -> str:
+        inputs = {path: change[path] for path in named(change, ("src/*", "pom.xml"))}
+        # Maven leaves a deleted resource on the class path.
+        modules = {path.partition("src/")[0] for path, file in inputs.items() if file is None}
+        stale = [f"./{module}target/{name}" for module in sorted(modules) for name in ("classes", "test-classes")]
+        return "\n".join([*([shlex.join(["rm", "-rf", *stale])] if stale else []), touch(inputs)]) if inputs else ""

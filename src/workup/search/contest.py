@@ -1,0 +1,86 @@
+"""One task's candidates, with the evidence about them."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterable, Callable, Mapping
+from concurrent.futures import Executor
+from dataclasses import replace
+from typing import TypeVar
+
+from workup.core.candidate import Candidate
+from workup.core.evidence import Evidence, Verdict
+from workup.core.progress import PASSING
+from workup.store.record import Record
+from workup.verify.verifier import Verifier
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+
+class Contest:
+    def __init__(self, verifier: Verifier, record: Record, workers: Executor) -> None:
+        """`workers` bounds the sandboxes that run at once, and may be shared with other tasks."""
+        self.verifier = verifier
+        self.record = record
+        self._workers = workers
+        self._candidates: dict[int, Candidate] = {}
+        self._evidence: dict[int, Evidence] = {}
+        self._scores: dict[str, dict[str, float]] = {}
+
+    @property
+    def candidates(self) -> list[Candidate]:
+        return [self._candidates[index] for index in sorted(self._candidates)]
+
+    @property
+    def evidence(self) -> list[Evidence]:
+        return [self._evidence[index] for index in sorted(self._candidates)]
+
+    async def work(self, job: Callable[..., T], *arguments: object) -> T:
+        return await asyncio.get_running_loop().run_in_executor(self._workers, job, *arguments)
+
+    async def enter(self, candidates: AsyncIterable[Candidate], expected: int) -> None:
+        """Test each candidate as it arrives. If the source fails, those that came are still tested."""
+        tests: list[asyncio.Task[None]] = []
+        try:
+            try:
+                async for candidate in candidates:
+                    self._candidates[candidate.index] = candidate
+                    self.record.add_candidate(candidate)
+                    tests.append(asyncio.create_task(self._test(candidate, expected)))
+            except Exception:
+                await asyncio.gather(*tests)
+                raise
+            await asyncio.gather(*tests)
+        finally:
+            for test in tests:
+                test.cancel()
+
+    async def settle(self) -> None:
+        """Bring all the evidence up to date with what the verifier has learnt since it was gathered."""
+        entrants = [candidate for candidate in self.candidates if candidate.patch]
+        settled = await self.work(self.verifier.settle, [candidate.patch for candidate in entrants])
+        for candidate, evidence in zip(entrants, settled, strict=True):
+            self._keep(candidate.index, evidence)
+
+    def score(self, scorer: str, by_group: Mapping[str, float]) -> None:
+        """Equivalent candidates share a model verifier's score."""
+        for group, score in by_group.items():
+            self._scores.setdefault(group, {})[scorer] = score
+        for index, evidence in self._evidence.items():
+            self._keep(index, evidence)
+
+    async def _test(self, candidate: Candidate, expected: int) -> None:
+        if candidate.patch:
+            evidence = await self.work(self.verifier.verify, candidate.patch)
+        else:
+            evidence = Evidence(Verdict.FAILED, candidate.problem or "the patch is empty")
+        self._keep(candidate.index, evidence)
+        showing = sum(known.shows_fix for known in self._evidence.values())
+        progress = len(self._evidence), expected, showing, candidate.index, evidence.summary
+        log.info("Tested %d of %d; %d show a fix. Candidate %d: %s", *progress, extra=PASSING)
+
+    def _keep(self, index: int, evidence: Evidence) -> None:
+        evidence = replace(evidence, scores=dict(self._scores.get(evidence.group, {})))
+        if evidence != self._evidence.get(index):
+            self._evidence[index] = evidence
+            self.record.add_evidence(index, evidence)

@@ -13,7 +13,9 @@ _GUIDANCE_FILES = ("AGENTS.md", "CLAUDE.md", ".github/copilot-instructions.md")
 _ISSUE_SHARE, _FAILURES_SHARE, _GUIDANCE_SHARE = 0.45, 0.25, 0.05
 _SHORTEST_PART = 400
 # Code comes first, so that a comment inside it stays. Each branch also ends at the end of the text.
-_CODE_OR_HIDDEN = re.compile(r"(```.*?(?:```|\Z)|`[^`\n]*`)|<!--.*?(?:-->|\Z)|(?<=!\[)[^\[\]]*+(?=\][(\[])", re.DOTALL)
+_CODE_OR_HIDDEN = re.compile(
+    r"(```.*?(?:```|\Z)|`[^`\n]*`)|<!--.*?(?:-->|\Z)|(?<=!\[)[^\[\]]*+(?=\][(\[])", re.DOTALL
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,5 +75,7 @@ def _failing_tests(failures: list[Failure], room: int) -> list[FailingTest]:
         # pytest repeats the test's source before the line that failed.
         repeated = set(map(str.strip, code.splitlines()))
         output = "\n".join(line for line in failure.output.splitlines() if line.strip() not in repeated)
-        tests.append(FailingTest(clip(failure.id, _SHORTEST_PART), code, clip(output.strip(), share - len(code))))
+        tests.append(
+            FailingTest(clip(failure.id, _SHORTEST_PART), code, clip(output.strip(), share - len(code)))
+        )
     return tests

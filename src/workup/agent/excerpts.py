@@ -67,5 +67,7 @@ def _render(source: Source, shown: set[int]) -> str:
     parts = []
     for is_shown, numbers in groupby(range(len(source.lines)), shown.__contains__):
         lines = [source.lines[number] for number in numbers]
-        parts += lines if is_shown or not any(map(str.strip, lines)) else [f"... ({len(lines)} lines not shown)"]
+        parts += (
+            lines if is_shown or not any(map(str.strip, lines)) else [f"... ({len(lines)} lines not shown)"]
+        )
     return "\n".join(parts)

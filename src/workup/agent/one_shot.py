@@ -52,7 +52,9 @@ class OneShot:
             async for index, prompt, completion in self._sampler.sample(write, numbers):
                 shown = [target.path] if target else [file.path for file in prompt.context.files]
                 reading = await asyncio.to_thread(read_completion, brief.snapshot, completion, shown, target)
-                yield Candidate(index, reading.patch, origin, reading.problem, reading.notes, completion.usage)
+                yield Candidate(
+                    index, reading.patch, origin, reading.problem, reading.notes, completion.usage
+                )
 
     async def _locate(self, brief: Brief) -> Location:
         async with self._locating:
@@ -63,7 +65,7 @@ class OneShot:
             return self._located[1]
 
     def _plan(self, location: Location, attempts: range) -> list[tuple[Place | None, range]]:
-        """Runs of attempts that share a prompt. An attempt's prompt does not depend on the others asked for."""
+        """Runs of attempts that share a prompt. An attempt's number alone decides its prompt."""
         is_small = self._info.parameters is not None and self._info.parameters < _SMALL_MODEL_PARAMETERS
         functions = [place for place in location.places if is_small and _can_be_rewritten(place)]
         if not functions:
@@ -76,7 +78,9 @@ class OneShot:
         context = pack_context(brief, location, room)
         return Prompt(self._messages(self._prompts.render("edit", context=context)), context)
 
-    def _rewrite_prompt(self, brief: Brief, location: Location, place: Place, target: Target, room: int) -> Prompt:
+    def _rewrite_prompt(
+        self, brief: Brief, location: Location, place: Place, target: Target, room: int
+    ) -> Prompt:
         context = pack_context(brief, replace(location, places=[]), room)
         symbol = target.symbol
         function = Excerpt(target.path, dedent(place.source.text(place.passage.lines)))
@@ -87,7 +91,9 @@ class OneShot:
             return replace(prompt, reply_tokens=None)
         # A function of one line is all signature, and must not be written for the model.
         signature = function.text.split("\n")[: min(symbol.body, symbol.end - 1) - symbol.start]
-        start = self._prompts.render("rewrite_start", function=function, name=symbol.name, signature="\n".join(signature))
+        start = self._prompts.render(
+            "rewrite_start", function=function, name=symbol.name, signature="\n".join(signature)
+        )
         return replace(prompt, prefill=start, stop=(f"\n{function.fence}",))
 
     def _messages(self, text: str) -> tuple[Message, ...]:

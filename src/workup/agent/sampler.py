@@ -45,10 +45,13 @@ class Sampler:
         self._first_seed = settings.seed * 100_003 % (2**31 - 2**18)
         if self._prompt_tokens <= 0:
             raise InputError(
-                f"max_tokens ({self._reply_tokens}) leaves no room for a prompt in the window of {self._window}."
+                f"max_tokens ({self._reply_tokens}) leaves no room for a prompt "
+                f"in the window of {self._window}."
             )
 
-    async def sample(self, write: PromptWriter, numbers: range) -> AsyncIterator[tuple[int, Prompt, Completion]]:
+    async def sample(
+        self, write: PromptWriter, numbers: range
+    ) -> AsyncIterator[tuple[int, Prompt, Completion]]:
         """Exactly one completion for each number, from a seed that only it and `settings.seed` decide."""
         pending = set(numbers)
         while pending:
@@ -99,7 +102,8 @@ class Sampler:
             n=n,
             seed=self._first_seed + first,
             temperature=self._settings.temperature,
-            max_tokens=self._settings.max_tokens or min(prompt.reply_tokens or self._window, self._reply_tokens),
+            max_tokens=self._settings.max_tokens
+            or min(prompt.reply_tokens or self._window, self._reply_tokens),
             prefill=prompt.prefill,
             stop=prompt.stop,
         )

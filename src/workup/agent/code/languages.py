@@ -40,7 +40,8 @@ _TYPESCRIPT = f"""{_JAVASCRIPT}
 _GO = """
 (function_declaration name: (_) @name body: (_) @body) @function
 (method_declaration
-  receiver: (parameter_list (parameter_declaration type: (_) @owner)) name: (_) @name body: (_) @body) @function
+  receiver: (parameter_list (parameter_declaration type: (_) @owner))
+  name: (_) @name body: (_) @body) @function
 (type_spec name: (_) @name type: (_) @body) @class
 (import_declaration) @import
 """
@@ -66,7 +67,9 @@ _JAVA = """
 LANGUAGES = {
     (".py", ".pyi"): Language("python", "tree_sitter_python:language", _PYTHON),
     (".js", ".jsx", ".mjs", ".cjs"): Language("javascript", "tree_sitter_javascript:language", _JAVASCRIPT),
-    (".ts", ".mts", ".cts"): Language("typescript", "tree_sitter_typescript:language_typescript", _TYPESCRIPT),
+    (".ts", ".mts", ".cts"): Language(
+        "typescript", "tree_sitter_typescript:language_typescript", _TYPESCRIPT
+    ),
     (".tsx",): Language("tsx", "tree_sitter_typescript:language_tsx", _TYPESCRIPT),
     (".go",): Language("go", "tree_sitter_go:language", _GO),
     (".rs",): Language("rust", "tree_sitter_rust:language", _RUST),

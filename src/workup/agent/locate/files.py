@@ -53,7 +53,9 @@ def rank_files(snapshot: Snapshot, issue: str, test_output: str = "") -> list[st
     return [file.indexed.path for file in ranked]
 
 
-def score_files(snapshot: Snapshot, issue: str, failures: Sequence[Failure]) -> tuple[Clues, list[RankedFile]]:
+def score_files(
+    snapshot: Snapshot, issue: str, failures: Sequence[Failure]
+) -> tuple[Clues, list[RankedFile]]:
     paths = [path for path in snapshot.paths if not looks_like_test(path)]
     clues = gather_clues(issue, failures, PathFinder(paths))
     named = {mention.path for mention in clues.mentions if mention.is_file_name}
@@ -102,7 +104,9 @@ def _scaled(values: list[float]) -> list[float]:
 
 def _score_passages(files: list[IndexedFile], clues: Clues) -> list[list[float]]:
     passages = [passage for file in files for passage in file.passages]
-    scores = iter(_scaled(bm25(clues.terms, [each.terms for each in passages], [each.length for each in passages])))
+    scores = iter(
+        _scaled(bm25(clues.terms, [each.terms for each in passages], [each.length for each in passages]))
+    )
     return [[next(scores) for _ in file.passages] for file in files]
 
 

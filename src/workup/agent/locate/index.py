@@ -57,7 +57,9 @@ def load_index(snapshot: Snapshot, paths: list[str], wanted: Set[str]) -> list[I
                 entry = _write_entry(source)
                 cache.put(key, entry)
             passages = [
-                IndexedPassage(start, end, name, length, {term: terms[term] for term in terms if term in wanted})
+                IndexedPassage(
+                    start, end, name, length, {term: terms[term] for term in terms if term in wanted}
+                )
                 for start, end, name, length, terms in json.loads(entry)
             ]
             if passages:

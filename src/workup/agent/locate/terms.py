@@ -11,7 +11,8 @@ import Stemmer
 
 IDENTIFIER = re.compile(r"[^\W\d]\w+")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+")
-_STOP_WORDS = """a about after all also am an and any are as at be because been before being but by can could did
+_STOP_WORDS = """
+a about after all also am an and any are as at be because been before being but by can could did
 do does for from had has have here how i if in into is it its just like me my no not of on or our seems self
 should so some such than that the their them then there these they this to too very was we were what when
 where which while who why will with would you your def return import"""
@@ -36,7 +37,9 @@ def _stop_words() -> frozenset[str]:
     return frozenset(_STOP_WORDS.split())
 
 
-def bm25(query: Mapping[str, float], documents: Sequence[Mapping[str, int]], lengths: Sequence[int]) -> list[float]:
+def bm25(
+    query: Mapping[str, float], documents: Sequence[Mapping[str, int]], lengths: Sequence[int]
+) -> list[float]:
     """`documents` need hold only the query's terms."""
     holders = Counter(chain.from_iterable(documents))
     weights = {

@@ -50,7 +50,9 @@ def apply_blocks(draft: Draft, blocks: list[Block]) -> None:
     """All or nothing: half of a fix is not what the model proposed."""
     path = ""
     for number, block in enumerate(blocks, 1):
-        if block.body in [earlier.body for earlier in blocks[: number - 1] if earlier.lead[-1:] == block.lead[-1:]]:
+        if block.body in [
+            earlier.body for earlier in blocks[: number - 1] if earlier.lead[-1:] == block.lead[-1:]
+        ]:
             continue  # Models repeat a block when they sum up.
         try:
             path = _apply(draft, block, path)

@@ -55,7 +55,9 @@ class Draft:
             raise EditError(f"{path} is a credential file.")
         if blocker := next((parent for parent in new.parents if self.exists(str(parent))), None):
             raise EditError(f"{path} cannot be created: {blocker} is a file or a link.")
-        if self.exists(str(new)) or any(p.startswith(f"{new}/") for p in [*self.snapshot.paths, *self._texts]):
+        if self.exists(str(new)) or any(
+            p.startswith(f"{new}/") for p in [*self.snapshot.paths, *self._texts]
+        ):
             raise EditError(f"{path} cannot be created: a file or folder has that name.")
         self._texts[str(new)] = Text(lines, ["\n"] * len(lines))
 

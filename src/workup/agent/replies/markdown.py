@@ -6,8 +6,12 @@ from dataclasses import dataclass
 
 FENCE = re.compile(r"([ \t]*+)(`{3,}+|~{3,}+)([^`]*)")
 _LONGEST_LABEL = 400
-_LABEL = re.compile(r"(?:[#/*>-]+ +|\d+\. +)?\**(?:(?:new )?(?:file|path|filename)\**:\** *)?(.*)", re.IGNORECASE)
-_FILE_NAME = re.compile(r"[\w./@+\[\]-]*[./][\w./@+\[\]-]*\w|[\w./-]+( [\w./-]+){1,3}\.[a-z]{1,4}|[A-Z][a-z]+file")
+_LABEL = re.compile(
+    r"(?:[#/*>-]+ +|\d+\. +)?\**(?:(?:new )?(?:file|path|filename)\**:\** *)?(.*)", re.IGNORECASE
+)
+_FILE_NAME = re.compile(
+    r"[\w./@+\[\]-]*[./][\w./@+\[\]-]*\w|[\w./-]+( [\w./-]+){1,3}\.[a-z]{1,4}|[A-Z][a-z]+file"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +51,9 @@ def path_label(line: str, known: Sequence[str]) -> str:
     if len(line) > _LONGEST_LABEL:
         return ""
     label = _LABEL.fullmatch(line.strip())
-    path = (label[1] if label else "").strip("`*\"': ").replace("\\_", "_").replace("\\", "/").removeprefix("./")
+    path = (
+        (label[1] if label else "").strip("`*\"': ").replace("\\_", "_").replace("\\", "/").removeprefix("./")
+    )
     if path in known:
         return path
     is_sentence = " " in path and ("/" not in path or path[0].isupper())

@@ -89,7 +89,9 @@ def _find(lines: list[str], search: list[str], replace: list[str], offset: int =
             return Splice(range(start, start + 1), [line], "it matched part of a line")
     present = {line.strip() for line in filled}
     missing = next((line.strip() for line in quoted if line.strip() not in present), None)
-    raise NotFoundError(f"the file has no line `{missing[:120]}`" if missing else "its lines are not in that order")
+    raise NotFoundError(
+        f"the file has no line `{missing[:120]}`" if missing else "its lines are not in that order"
+    )
 
 
 def _occurrences(lines: list[str], wanted: list[str], form: Callable[[str], str]) -> list[int]:

@@ -44,7 +44,9 @@ def answer_of(completion: Completion) -> str:
         when = "" if completion.text.strip() else " while still reasoning"
         raise EditError(f"The model reached its token limit{when}. Set a higher max_tokens.")
     if not completion.text.strip():
-        raise EditError("The model gave reasoning and no answer." if completion.reasoning else "The reply is empty.")
+        raise EditError(
+            "The model gave reasoning and no answer." if completion.reasoning else "The reply is empty."
+        )
     if len(completion.text) > MAX_REPLY_CHARACTERS:
         raise EditError(f"The reply is longer than {MAX_REPLY_CHARACTERS:,} characters.")
     return completion.text

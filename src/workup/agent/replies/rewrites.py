@@ -68,7 +68,9 @@ def _is_whole_file(file: Source, lines: list[str]) -> bool:
     names = {symbol.name for symbol in read_structure(file.path, lines).symbols}
     symbols = file.structure.symbols
     head = {line.strip() for line in file.lines[: symbols[0].start if symbols else None]} - {""}
-    return all(symbol.name in names for symbol in symbols) and 2 * len(head & set(map(str.strip, lines))) > len(head)
+    return all(symbol.name in names for symbol in symbols) and 2 * len(
+        head & set(map(str.strip, lines))
+    ) > len(head)
 
 
 def _rewrites(draft: Draft, paths: list[str], lines: list[str], target: Target | None) -> list[_Rewrite]:
@@ -89,9 +91,15 @@ def _rewrites(draft: Draft, paths: list[str], lines: list[str], target: Target |
 def _choose(options: list[_Rewrite], target: Target | None) -> _Rewrite:
     """Among namesakes: the one that was asked for, else the one with this signature."""
     if target:
-        asked = [each for each in options if (each.file.path, each.old.name) == (target.path, target.symbol.name)]
+        asked = [
+            each for each in options if (each.file.path, each.old.name) == (target.path, target.symbol.name)
+        ]
         options = [each for each in asked if each.old.line == target.symbol.line] or asked or options
-    alike = [each for each in options if each.file.lines[each.old.line].split() == each.code.lines[each.new.line].split()]
+    alike = [
+        each
+        for each in options
+        if each.file.lines[each.old.line].split() == each.code.lines[each.new.line].split()
+    ]
     options = alike or options
     if len(options) > 1:
         places = ", ".join(f"{each.file.path}:{each.old.line + 1}" for each in options[:5])
@@ -137,7 +145,9 @@ def _replace_function(draft: Draft, rewrite: _Rewrite, helpers: list[Symbol]) ->
     # Models tend to leave decorators out.
     start = old.line if new.start == new.line else old.start
     base = draft.snapshot.file(file.path)
-    is_quotation = base and "\n".join(lines).encode(errors="replace") + b"\n" in base.content.replace(b"\r", b"")
+    is_quotation = base and "\n".join(lines).encode(errors="replace") + b"\n" in base.content.replace(
+        b"\r", b""
+    )
     if is_quotation and lines != file.lines[start : old.end] and draft.change():
         return
     draft.replace(file.path, range(start, old.end), lines)

@@ -1,0 +1,1 @@
+"""Compare routes to work from a log of trips."""

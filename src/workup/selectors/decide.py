@@ -1,14 +1,12 @@
 """From a pool to a decision."""
 
-from pathlib import Path
-
 from workup.core.decision import Basis, Decision
 from workup.selectors.pool import Pool
-from workup.selectors.rules import RULES
+from workup.selectors.rules import find_rule
 
 
-def decide(pool: Pool, *, rule: str = "workup", min_confidence: float = 0.5, weights: Path | None = None) -> Decision:
-    chosen = pool.best(RULES[rule](pool))
+def decide(pool: Pool, *, rule: str = "workup", min_confidence: float = 0.5) -> Decision:
+    chosen = pool.best(find_rule(rule)(pool))
     good = chosen is not None and pool.evidence[chosen].shows_fix
     return Decision(good, chosen, 0.8 * good, Basis.OWN_TESTS if good else Basis.NONE, rule, ())
 

@@ -1,0 +1,47 @@
+"""The numbers behind the default rule, and the file that holds them."""
+
+from functools import cache
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from workup.core.errors import InputError
+from workup.core.text import read_text
+
+SHIPPED = Path(__file__).with_name("weights.json")
+
+
+class Weights(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    fitted_on: str = ""
+    ranking: dict[str, float]
+    """By signal: what orders the candidates."""
+    confidence: dict[str, float]
+    """By term: the log-odds that the chosen candidate is right."""
+
+
+def load_weights(path: Path | None = None) -> Weights:
+    """The file's weights or, with no path, the shipped ones."""
+    return _read(path) if path else _shipped()
+
+
+def save_weights(weights: Weights, path: Path) -> None:
+    try:
+        path.write_text(weights.model_dump_json(indent=2) + "\n", encoding="utf-8")
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+@cache
+def _shipped() -> Weights:
+    return _read(SHIPPED)
+
+
+def _read(path: Path) -> Weights:
+    try:
+        return Weights.model_validate_json(read_text(path))
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"])) or "the file"
+        raise InputError(f"{path} does not hold weights from `workup fit`: {place}: {first['msg']}.") from error

@@ -2,27 +2,36 @@
 
 import logging
 import os
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable
+from functools import partial
 from pathlib import Path
 from typing import TypeAlias
 
 from workup.core.blocking import block_on
 from workup.core.candidate import Candidate
 from workup.core.configure import load_settings
-from workup.core.errors import InputError
+from workup.core.digest import digest
+from workup.core.errors import InputError, WorkupError
 from workup.core.result import Result
 from workup.core.settings import Settings
 from workup.core.task import Task, clean_issue
 from workup.core.text import MEGABYTE, read_bytes
-from workup.repo.checkout import apply_to_checkout, find_root
+from workup.environments.prepare import Workspace, prepare
+from workup.models.connect import check_model
+from workup.repo.checkout import apply_to_checkout
+from workup.repo.git import find_root
+from workup.repo.snapshot import Snapshot
 from workup.search.contest import Contest
-from workup.search.engine import check_settings, compare, repair
-from workup.search.session import open_session
+from workup.search.engine import compare, repair
+from workup.search.resume import start_run
+from workup.search.session import check_settings, open_session
+from workup.store.run import Run
 
 log = logging.getLogger(__name__)
 Location: TypeAlias = str | os.PathLike[str]
 Patch: TypeAlias = Location | bytes
 """A diff as bytes or as text, or the name of a file that holds one."""
+Strategy: TypeAlias = Callable[[Contest], Awaitable[Result]]
 PATCH_LIMIT = 16 * MEGABYTE
 
 
@@ -36,4 +45,87 @@ def fix(
     **settings: object,
 ) -> Result:
     """Sample patches for `issue` and choose one. With no issue, make the failing tests pass."""
-    raise NotImplementedError
+    task, chosen = _configure(issue, repo, settings)
+    repros = _read_reproductions(repro)
+    block_on(check_model(chosen))
+    inputs = {"command": "fix", "repro": digest(*repros.values())}
+    return _search(task, chosen, partial(repair, repros=repros), inputs, out, apply)
+
+
+def select(
+    patches: Iterable[Patch],
+    *,
+    issue: str | None = None,
+    repo: Location = ".",
+    repro: Iterable[Patch] = (),
+    apply: bool = False,
+    out: Location | None = None,
+    **settings: object,
+) -> Result:
+    """Test patches from anywhere, and choose one."""
+    task, chosen = _configure(issue, repo, settings)
+    repros = _read_reproductions(repro)
+    given = [Candidate(index, patch, name) for index, (name, patch) in enumerate(_read(patches, "patch"))]
+    if not given:
+        raise InputError("There is no patch to choose from.")
+    if chosen.names_model:
+        block_on(check_model(chosen))
+    inputs = {
+        "command": "select",
+        "list of patches": digest(*(candidate.patch for candidate in given)),
+        "repro": digest(*repros.values()),
+    }
+    return _search(task, chosen, partial(compare, given=given, repros=repros), inputs, out, apply)
+
+
+def _configure(issue: str | None, repo: Location, options: dict[str, object]) -> tuple[Task, Settings]:
+    root = find_root(Path(repo))
+    settings = load_settings(root, **options)
+    check_settings(settings)
+    return Task("local", clean_issue(issue), Path(repo), settings.image), settings
+
+
+def _read(patches: Iterable[Patch], noun: str) -> list[tuple[str, bytes]]:
+    """Each with a name for messages. Text is a diff if it has a line break, as no file's name does."""
+    if isinstance(patches, str | bytes | os.PathLike):
+        raise InputError(f"Give a list, even of one {noun}.")
+    named = []
+    for index, patch in enumerate(patches):
+        if isinstance(patch, str) and (not patch or "\n" in patch):
+            patch = patch.encode(errors="surrogateescape")
+        if not isinstance(patch, bytes):
+            named.append((os.fspath(patch), read_bytes(Path(patch), PATCH_LIMIT)))
+        elif len(patch) <= PATCH_LIMIT:
+            named.append((f"{noun} {index}", patch))
+        else:
+            raise InputError(f"The {noun} at {index} is over the limit of {PATCH_LIMIT // MEGABYTE} MB.")
+    return named
+
+
+def _read_reproductions(patches: Iterable[Patch]) -> dict[str, bytes]:
+    return dict(_read(patches, "reproduction"))
+
+
+def _search(
+    task: Task, settings: Settings, strategy: Strategy, inputs: dict[str, str], out: Location | None, apply: bool
+) -> Result:
+    async def search(workspace: Workspace, run: Run) -> Result:
+        async with open_session(settings, run) as session:
+            return await strategy(Contest(task, workspace, session))
+
+    # The run comes first, so that one kept inside the repository stays out of the snapshot.
+    with start_run(Path(out) if out else None, settings, inputs) as run, prepare(task, settings) as workspace:
+        result = block_on(search(workspace, run))
+    result.save()
+    if apply and task.repo:
+        _apply(result, task.repo, workspace.snapshot)
+    return result
+
+
+def _apply(result: Result, repo: Path, snapshot: Snapshot) -> None:
+    if result.decision.selected and result.patch:
+        try:
+            apply_to_checkout(repo, snapshot, result.patch)
+        except WorkupError as error:
+            raise type(error)(f"{error} The patch is in {result.patch_file}.") from error
+        log.info("Applied the patch to %s", find_root(repo))

@@ -50,3 +50,11 @@ class Result:
     @property
     def regression_test_file(self) -> Path:
         return self.run / "regression-test.patch"
+
+    def save(self) -> None:
+        """Write the patch and its test to the run's folder, in place of those of an earlier decision."""
+        for name in ("selected.patch", "best-guess.patch", "regression-test.patch"):
+            (self.run / name).unlink(missing_ok=True)
+        for path, content in (self.patch_file, self.patch), (self.regression_test_file, self.regression_test):
+            if content:
+                path.write_bytes(content)

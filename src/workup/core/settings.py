@@ -49,3 +49,7 @@ class Settings(ProjectSettings):
     scorers: tuple[Literal["judge", "tournament", "reward"], ...] = Field((), description="Model verifiers to ask")
     reward_model: str | None = Field(None, description="The classifier behind the reward scorer")
     reward_url: str | None = Field(None, description="A vLLM server for it. Unset: load it here")
+
+    @property
+    def names_model(self) -> bool:
+        return bool(self.base_url or self.model)

@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from workup.core.errors import InputError
+from workup.core.text import MEGABYTE
+
 
 @dataclass(frozen=True, slots=True)
 class Task:
@@ -14,3 +17,15 @@ class Task:
     repo: Path | None = None
     """A checkout. None means the working tree at the image's /testbed."""
     image: str | None = None
+
+
+def clean_issue(text: str | None) -> str:
+    """The same text however it was saved. None, for no issue, becomes empty."""
+    if text is None:
+        return ""
+    if len(text) > MEGABYTE:
+        raise InputError("The issue is over the limit of 1 MB.")
+    cleaned = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").strip()
+    if not cleaned:
+        raise InputError("The issue is empty. Describe it, or leave it out to work from the failing tests.")
+    return cleaned.encode(errors="replace").decode()

@@ -3,14 +3,18 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterable, Callable, Mapping
-from concurrent.futures import Executor
 from dataclasses import replace
 from typing import TypeVar
 
 from workup.core.candidate import Candidate
 from workup.core.evidence import Evidence, Verdict
 from workup.core.progress import PASSING
-from workup.store.record import Record
+from workup.core.task import Task
+from workup.environments.prepare import Workspace
+from workup.models.protocol import Model
+from workup.search.recorded_model import RecordedModel
+from workup.search.session import Session
+from workup.selectors.pool import Pool
 from workup.verify.verifier import Verifier
 
 log = logging.getLogger(__name__)
@@ -18,11 +22,22 @@ T = TypeVar("T")
 
 
 class Contest:
-    def __init__(self, verifier: Verifier, record: Record, workers: Executor) -> None:
-        """`workers` bounds the sandboxes that run at once, and may be shared with other tasks."""
-        self.verifier = verifier
-        self.record = record
-        self._workers = workers
+    def __init__(self, task: Task, workspace: Workspace, session: Session) -> None:
+        self.issue = task.issue
+        self.snapshot = workspace.snapshot
+        self.settings = session.settings
+        self.verifier = Verifier(
+            workspace.snapshot,
+            workspace.environment,
+            session.settings,
+            issue=task.issue,
+            rebuild=workspace.rebuild,
+            cache=session.cache,
+            jobs=session.jobs,
+        )
+        self.record = session.run.task(task.id)
+        self.record.facts.pin("inputs", {"issue": task.issue, "tree": workspace.snapshot.id})
+        self._session = session
         self._candidates: dict[int, Candidate] = {}
         self._evidence: dict[int, Evidence] = {}
         self._scores: dict[str, dict[str, float]] = {}
@@ -35,8 +50,16 @@ class Contest:
     def evidence(self) -> list[Evidence]:
         return [self._evidence[index] for index in sorted(self._candidates)]
 
+    @property
+    def pool(self) -> Pool:
+        return Pool(self.issue, self.evidence, self._session.weights)
+
+    async def model(self) -> Model:
+        return RecordedModel(await self._session.model(), self.record)
+
     async def work(self, job: Callable[..., T], *arguments: object) -> T:
-        return await asyncio.get_running_loop().run_in_executor(self._workers, job, *arguments)
+        """Run a job that needs a sandbox, once a slot is free."""
+        return await asyncio.get_running_loop().run_in_executor(self._session.workers, job, *arguments)
 
     async def enter(self, candidates: AsyncIterable[Candidate], expected: int) -> None:
         """Test each candidate as it arrives. If the source fails, those that came are still tested."""

@@ -1,86 +1,111 @@
-"""The search: sample, test while sampling, then choose."""
+"""The search: look at the base tree, sample, test while sampling, then choose."""
 
+import asyncio
 import logging
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import replace
 
+from workup.agent.locate.places import locate
 from workup.agent.one_shot import OneShot
 from workup.agent.proposer import Brief
 from workup.core.candidate import Candidate
 from workup.core.decision import Decision
-from workup.core.errors import InfrastructureError
+from workup.core.errors import InfrastructureError, InputError
 from workup.core.evidence import Verdict
 from workup.core.progress import count
 from workup.core.result import Result
-from workup.core.settings import Settings
 from workup.core.usage import Usage
-from workup.models.protocol import Model
+from workup.repo.parse import parse_patch
+from workup.search import reproductions
 from workup.search.contest import Contest
 from workup.search.recorded_model import gaps
-from workup.selectors.decide import decide
-from workup.selectors.pool import Pool
+from workup.selectors.decide import best_reproduction, decide
 
 log = logging.getLogger(__name__)
+SUSPECTS = 5
+"""How many of the located files have their tests run before sampling."""
 
 
-async def repair(contest: Contest, brief: Brief, model: Model, settings: Settings) -> Result:
-    """Sample `settings.attempts` candidates and choose among them."""
-    fault = ""
-    log.info("Sampling %s from %s", count(settings.attempts, "candidate"), model.info.name)
+async def repair(contest: Contest, repros: Mapping[str, bytes]) -> Result:
+    """Sample candidates and choose among them."""
+    attempts, fault = contest.settings.attempts, ""
+    location = await asyncio.to_thread(locate, contest.snapshot, contest.issue, {}) if contest.issue else None
+    brief = await _examine(contest, location.files[:SUSPECTS] if location else (), repros, may_write=True)
+    if not brief.issue and not brief.failing:
+        raise InputError("No test fails and no issue was given, so there is nothing to fix.")
     try:
-        await contest.enter(_attempts(contest, brief, model, settings), settings.attempts)
+        await contest.enter(_attempts(contest, brief), attempts)
     except InfrastructureError as error:
         if not contest.candidates:
             raise
         fault = f"Sampling stopped after {count(len(contest.candidates), 'candidate')}. {error}"
-    result = await choose(contest, brief, settings)
+    result = await _choose(contest)
     return replace(result, fault=fault or result.fault)
 
 
-async def compare(contest: Contest, brief: Brief, given: Sequence[Candidate], settings: Settings) -> Result:
-    """Choose among candidates that were made elsewhere."""
+async def compare(contest: Contest, given: Sequence[Candidate], repros: Mapping[str, bytes]) -> Result:
+    """Choose among candidates that were made elsewhere. A model takes part only if the user named one."""
 
     async def arrivals() -> AsyncIterator[Candidate]:
         for candidate in given:
             yield candidate
 
+    touched = {section.path for candidate in given for section in parse_patch(candidate.patch)}
+    suspects = sorted(path for path in touched if path in contest.snapshot)
+    await _examine(contest, suspects, repros, may_write=contest.settings.names_model)
     await contest.enter(arrivals(), len(given))
-    return await choose(contest, brief, settings)
+    return await _choose(contest)
 
 
-async def choose(contest: Contest, brief: Brief, settings: Settings) -> Result:
-    """Test the leader as widely as time allows. If that unseats it, the next one gets the same."""
-    widened: set[str] = set()
-    while True:
-        await contest.settle()
-        decision = _decide(contest, brief, settings)
-        leader = contest.evidence[decision.chosen] if decision.chosen is not None else None
-        if leader is None or not decision.selected or leader.group in widened:
-            return _conclude(contest, decision)
-        widened.add(leader.group)
-        await contest.work(contest.verifier.widen, contest.candidates[decision.chosen].patch)
+async def _examine(
+    contest: Contest, suspects: Sequence[str], repros: Mapping[str, bytes], may_write: bool
+) -> Brief:
+    """Run the base tree's tests, and find or write some that show the issue."""
+    baseline = await contest.work(contest.verifier.baseline, suspects)
+    given = await reproductions.add_given(contest, repros)
+    brief = Brief(contest.snapshot, contest.issue, {**baseline.failing, **given})
+    if may_write and contest.issue and contest.settings.reproductions and not (baseline.shows_issue or given):
+        await reproductions.add_written(contest, brief)
+    return brief
 
 
-async def _attempts(contest: Contest, brief: Brief, model: Model, settings: Settings) -> AsyncIterator[Candidate]:
+async def _attempts(contest: Contest, brief: Brief) -> AsyncIterator[Candidate]:
     """Those that an earlier run stored, then the missing ones."""
-    stored = [candidate for candidate in contest.record.candidates() if candidate.index < settings.attempts]
+    stored = contest.record.candidates()
     for candidate in stored:
         yield candidate
-    proposer = OneShot(model, settings)
-    for gap in gaps(range(settings.attempts), (candidate.index for candidate in stored)):
-        async for candidate in proposer.propose(brief, gap):
+    for gap in gaps(range(contest.settings.attempts), (candidate.index for candidate in stored)):
+        model = await contest.model()
+        log.info("Sampling %s from %s", count(len(gap), "candidate"), model.info.name)
+        async for candidate in OneShot(model, contest.settings).propose(brief, gap):
             yield candidate
 
 
-def _decide(contest: Contest, brief: Brief, settings: Settings) -> Decision:
-    pool = Pool(brief.issue, contest.evidence)
-    return decide(pool, rule=settings.rule, min_confidence=settings.min_confidence, weights=settings.weights)
+async def _choose(contest: Contest) -> Result:
+    """Test the leader as widely as time allows. If that unseats it, the next one gets the same."""
+    settings = contest.settings
+    widened: set[str] = set()
+    while True:
+        await contest.settle()
+        decision = decide(contest.pool, rule=settings.rule, min_confidence=settings.min_confidence)
+        leader = decision.chosen
+        if leader is None or not decision.selected or contest.evidence[leader].group in widened:
+            return _conclude(contest, decision)
+        widened.add(contest.evidence[leader].group)
+        await contest.work(contest.verifier.widen, contest.candidates[leader].patch)
 
 
 def _conclude(contest: Contest, decision: Decision) -> Result:
     record = contest.record
     record.facts.put("decision", decision)
     unjudged = [evidence for evidence in contest.evidence if evidence.verdict is Verdict.UNJUDGED]
-    fault = f"{count(len(unjudged), 'candidate')} could not be judged: {unjudged[0].reason}" if unjudged else ""
-    usage = sum(record.usage().values(), Usage())
-    return Result(decision, contest.candidates, contest.evidence, record.folder, usage, fault=fault)
+    test = None if decision.chosen is None else best_reproduction(contest.pool, decision.chosen)
+    return Result(
+        decision,
+        contest.candidates,
+        contest.evidence,
+        record.folder,
+        usage=sum(record.usage().values(), Usage()),
+        regression_test=contest.verifier.reproduction_patch(test) if test else b"",
+        fault=f"{count(len(unjudged), 'candidate')} could not be judged: {unjudged[0].reason}" if unjudged else "",
+    )

@@ -1,0 +1,51 @@
+"""Tests that show the issue, from the user or from the model."""
+
+import logging
+from collections.abc import Mapping
+
+from workup.agent.proposer import Brief
+from workup.agent.reproduce import write_reproductions
+from workup.core.files import Change
+from workup.core.progress import count
+from workup.repo.apply import PatchError, apply_patch
+from workup.search.contest import Contest
+from workup.verify.verifier import Reproduction
+
+log = logging.getLogger(__name__)
+
+
+async def add_given(contest: Contest, patches: Mapping[str, bytes]) -> dict[str, str]:
+    """The output of those that fail on the base tree. One that is of no use is named, and costs no other."""
+    failing: dict[str, str] = {}
+    for name, patch in patches.items():
+        try:
+            change = apply_patch(contest.snapshot, patch).change
+        except PatchError as error:
+            log.warning("Leaving out the reproduction %s, which does not apply: %s", name, error)
+            continue
+        trial = await contest.work(contest.verifier.add_reproduction, name, change)
+        if trial.broken:
+            log.warning("Leaving out the reproduction %s: %s", name, trial.broken)
+        elif not trial.failing:
+            log.warning("The reproduction %s passes without a patch, so it cannot show a fix", name)
+        failing |= trial.failing
+    return failing
+
+
+async def add_written(contest: Contest, brief: Brief) -> None:
+    """The model sees the issue and the base tree, and no candidate."""
+    tried: set[str] = set()
+
+    async def attempt(name: str, change: Change) -> Reproduction:
+        tried.add(name)
+        return await contest.work(contest.verifier.add_reproduction, name, change)
+
+    def new_test(name: str) -> tuple[str, str]:
+        test = contest.verifier.runner.new_test(name)
+        return test.path, test.style
+
+    log.info("No test shows the issue, so the model writes some")
+    kept = await write_reproductions(await contest.model(), contest.settings, brief, new_test, attempt)
+    for name in tried.difference(kept):
+        contest.verifier.drop_reproduction(name)
+    log.info("Kept %s that the base tree fails", count(len(kept), "reproduction test"))

@@ -1,0 +1,37 @@
+"""Opening a run to write to, which resumes only under the settings that began it."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from workup.core.digest import digest
+from workup.core.errors import InputError
+from workup.core.settings import Settings
+from workup.store.run import Run, write_run
+
+FREE = {"attempts", "jobs", "concurrency", "base_url", "reward_url", "build_network"}
+"""These change no stored result. The model's name is pinned once the endpoint has given it."""
+
+
+@contextmanager
+def start_run(folder: Path | None, settings: Settings, inputs: Mapping[str, object]) -> Iterator[Run]:
+    with write_run(folder, {**_deciding(settings), **inputs}) as run:
+        if (before := run.facts.get("attempts", int) or 0) > settings.attempts:
+            raise InputError(
+                f"The run in {run.folder} has {before} attempts, and resumes only with as many or more. "
+                "`workup replay` shows what fewer would have done."
+            )
+        run.facts.put("attempts", settings.attempts)
+        yield run
+
+
+def _deciding(settings: Settings) -> dict[str, object]:
+    values = settings.model_dump(mode="json", exclude=FREE)
+    # Variables may hold keys, so only their hash is stored.
+    values["test_env"] = digest(*(part for pair in sorted(settings.test_env.items()) for part in pair))
+    if settings.templates:
+        files = sorted(settings.templates.glob("*.jinja"))
+        values["templates"] = digest(*(part for file in files for part in (file.name, file.read_bytes())))
+    if settings.weights:
+        values["weights"] = digest(settings.weights.read_bytes())
+    return values

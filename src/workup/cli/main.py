@@ -19,7 +19,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (repair.fix, repair.select, tools.locate, tools.doctor, tools.clean):
+for command in (repair.fix, repair.select, tools.locate, tools.doctor, tools.clean, repair.demo):
     app.command()(command)
 app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(tools.serve)
 

@@ -5,6 +5,8 @@ from typing import Annotated
 
 from typer import Option
 
+ISSUE_HELP = "The issue: text, a file, or - for standard input."
+
 Repo = Annotated[Path, Option(metavar="DIR", help="The git repository.")]
 Test = Annotated[str | None, Option(metavar="CMD", help="The test command. Detected if left out.")]
 TestEnv = Annotated[list[str] | None, Option(metavar="NAME=VALUE", help="A variable for the tests. Repeatable.")]

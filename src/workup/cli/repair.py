@@ -1,4 +1,4 @@
-"""`workup fix` and `workup select`."""
+"""`workup fix`, `select` and `demo`."""
 
 import sys
 from pathlib import Path
@@ -13,12 +13,10 @@ from workup.core.errors import InfrastructureError
 if TYPE_CHECKING:
     from workup.core.result import Result
 
-ISSUE_HELP = "The issue: text, a file, or - for standard input."
-
 
 def fix(
     context: typer.Context,
-    issue: Annotated[str | None, typer.Argument(help=f"{ISSUE_HELP} None: make the failing tests pass.")] = None,
+    issue: Annotated[str | None, typer.Argument(help=f"{options.ISSUE_HELP} None: make the failing tests pass.")] = None,
     repo: options.Repo = Path(),
     attempts: options.Attempts = None,
     base_url: options.BaseUrl = None,
@@ -52,7 +50,7 @@ def fix(
 def select(
     context: typer.Context,
     patches: Annotated[list[Path], typer.Argument(metavar="PATCH...", help="Diffs against the working tree.")],
-    issue: Annotated[str | None, typer.Option(metavar="FILE", help=ISSUE_HELP)] = None,
+    issue: Annotated[str | None, typer.Option(metavar="FILE", help=options.ISSUE_HELP)] = None,
     repro: options.Repro = None,
     repo: options.Repo = Path(),
     test: options.Test = None,
@@ -79,6 +77,27 @@ def select(
     with live_progress():
         result = api.select(patches, issue=text, repo=repo, repro=repro or (), apply=apply, out=out, **settings)
     _hand_over(result, json, sampled=False)
+
+
+def demo(
+    context: typer.Context,
+    attempts: options.Attempts = None,
+    base_url: options.BaseUrl = None,
+    model: options.Model = None,
+    seed: options.Seed = None,
+    set_: options.Set = None,
+    json: options.Json = False,
+) -> None:
+    """Run `workup fix` on a copy of a small example project."""
+    from workup import api
+    from workup.demo import example_checkout
+    from workup.reports.terminal import live_progress, say
+
+    with example_checkout() as repo, live_progress():
+        issue = read_issue(str(repo / "ISSUE.md"))
+        say(f"{issue.strip()}\n")
+        result = api.fix(issue, repo=repo, **settings_from(context.params))
+    _hand_over(result, json, sampled=True)
 
 
 def _hand_over(result: "Result", as_json: bool, sampled: bool) -> None:

@@ -70,8 +70,8 @@ def release_image(shared_data):
     return find
 
 
-@pytest.fixture(scope="session")
-def pytest_image(base_image, tmp_path_factory):
+@pytest.fixture(scope="session", name="pytest_image")  # A function named pytest_* would be taken for a hook.
+def image_with_pytest(base_image, tmp_path_factory):
     """The base image with pytest on its PATH and an empty /testbed."""
     name = "localhost/workup-test-pytest:1"
     client = docker.from_env()

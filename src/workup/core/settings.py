@@ -40,6 +40,7 @@ class Settings(ProjectSettings):
     build_network: Literal["default", "host", "none"] = Field("default", description="The network for builds")
     jobs: PositiveInt | None = Field(None, description="Sandboxes at once. Unset: from free cores and memory")
     memory_mb: PositiveInt = Field(4096, description="Memory for one sandbox")
+    disk_mb: PositiveInt = Field(4096, description="What one sandbox may write to disk")
     timeout: PositiveFloat | None = Field(None, description="Seconds for one test run. Unset: from the base run")
     test_budget: PositiveFloat = Field(60, description="Seconds for the leader's widest test run")
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from typing import Literal, Protocol
+from typing import Literal, Protocol, TypeAlias
 
 from workup.core.files import Change
 
@@ -11,6 +11,8 @@ ROOT = "/testbed"
 """Where the tree is, and where each command starts."""
 SCRATCH = "/tmp/workup"
 """A writable folder outside the tree, for our helpers and for test reports."""
+
+Limit: TypeAlias = Literal["time", "memory", "output", "disk", "processes"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,7 +24,7 @@ class Command:
     """Written or deleted first. Paths are relative to ROOT, or absolute under SCRATCH."""
     env: Mapping[str, str] = field(default_factory=dict)
     collect: tuple[str, ...] = ()
-    """Shell globs, relative to ROOT or absolute, of files to bring back."""
+    """Shell globs, relative to ROOT or absolute, of files to bring back. `**/` is any folders."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +34,7 @@ class Execution:
     """Standard output and standard error, interleaved."""
     seconds: float
     files: Mapping[str, bytes] = field(default_factory=dict)
-    exceeded: Literal["time", "memory", "output", "disk"] | None = None
+    exceeded: Limit | None = None
     """The limit that ended it."""
 
 

@@ -41,7 +41,7 @@ def _load_embedded(settings: Settings) -> "EmbeddedModel":
         )
     from workup.models.embedded.load import load
 
-    return load(settings)
+    return load(settings.model, settings.context_tokens)
 
 
 async def _abandonable(work: Callable[[], T]) -> T:

@@ -1,6 +1,7 @@
 """The network, in tokens: read a prompt once, then extend many rows from it."""
 
 import copy
+import inspect
 import threading
 from collections.abc import Sequence
 from concurrent.futures import CancelledError
@@ -11,12 +12,12 @@ from transformers import DynamicCache, PreTrainedModel
 
 from workup.models.embedded.attention import share_prompts
 from workup.models.embedded.machine import free_bytes
+from workup.models.embedded.packed import pack_weights
 
-PROMPT_CHUNK = {"cpu": 256}
-"""Tokens read between two looks at the cancel flag."""
-LARGEST_BATCH = {"cpu": 16}
-"""Beyond this a CPU gains little, and the first samples only come later."""
-GPU_PROMPT_CHUNK, GPU_LARGEST_BATCH = 2048, 64
+CPU_CHUNK, GPU_CHUNK = 256, 2048
+"""Prompt tokens read between two looks at the cancel flag."""
+CPU_BATCH, GPU_BATCH = 16, 64
+"""Beyond this there is little to gain, and the first samples only come later."""
 
 
 class Decoder:
@@ -25,7 +26,14 @@ class Decoder:
     def __init__(self, network: PreTrainedModel) -> None:
         self._network = network
         self.device = network.device
+        on_cpu = self.device.type == "cpu"
+        self._chunk, self._largest_batch = (CPU_CHUNK, CPU_BATCH) if on_cpu else (GPU_CHUNK, GPU_BATCH)
         self.shares_prompt = share_prompts(network)
+        if self.shares_prompt:
+            pack_weights(network, self._largest_batch)
+        # Its name differs between families and between releases of transformers.
+        takes = inspect.signature(network.forward).parameters
+        self._cache_argument = next(filter(takes.__contains__, ("cache", "cache_params")), "past_key_values")
         self._prompt: list[int] = []
         self._prompt_cache = self._new_cache()
         self._prompt_logits = torch.empty(0)
@@ -35,15 +43,15 @@ class Decoder:
         if prompt == self._prompt:
             return len(prompt)
         kept = _common_length(prompt[:-1], self._prompt) if self.shares_prompt else 0
+        kept -= kept % self._chunk  # Other chunks would round differently, and so change a seed's sample.
         cache = self._prompt_cache if kept else self._new_cache()
         if kept:
             cache.crop(kept - len(self._prompt))
         self._prompt, self._prompt_cache = [], cache
-        chunk = PROMPT_CHUNK.get(self.device.type, GPU_PROMPT_CHUNK)
-        for start in range(kept, len(prompt), chunk):
+        for start in range(kept, len(prompt), self._chunk):
             if cancelled.is_set():
                 raise CancelledError
-            self._prompt_logits = self._forward([prompt[start : start + chunk]], start, cache)
+            self._prompt_logits = self._forward([prompt[start : start + self._chunk]], start, cache)
         self._prompt = prompt
         return kept
 
@@ -51,8 +59,7 @@ class Decoder:
         """How many rows fit in half of the free memory."""
         per_token = _bytes(self._prompt_cache) / len(self._prompt)
         per_row = per_token * (new_tokens + (0 if self.shares_prompt else len(self._prompt)))
-        largest = LARGEST_BATCH.get(self.device.type, GPU_LARGEST_BATCH)
-        return max(1, min(largest, int(free_bytes(self.device) / 2 / max(per_row, 1))))
+        return max(1, min(self._largest_batch, int(free_bytes(self.device) / 2 / max(per_row, 1))))
 
     def branch(self, rows: int) -> "Rows":
         if self.shares_prompt:
@@ -68,8 +75,9 @@ class Decoder:
     def _forward(self, rows: list[list[int]], start: int, cache: DynamicCache, **more: Any) -> torch.Tensor:
         tokens = torch.tensor(rows, device=self.device)
         positions = torch.arange(start, start + tokens.shape[1], device=self.device).expand_as(tokens)
+        more[self._cache_argument] = cache
         logits: torch.Tensor = self._network(
-            tokens, position_ids=positions, past_key_values=cache, use_cache=True, logits_to_keep=1, **more
+            tokens, position_ids=positions, use_cache=True, logits_to_keep=1, **more
         ).logits
         return logits[:, -1].float()
 

@@ -8,7 +8,6 @@ import transformers
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from workup.core.errors import InfrastructureError, InputError
-from workup.core.settings import Settings
 from workup.models.embedded.download import fetch
 from workup.models.embedded.machine import GIB, best_device, best_dtype, default_model, free_bytes
 from workup.models.embedded.model import EmbeddedModel
@@ -21,12 +20,12 @@ LONGEST_CONTEXT_TOKENS = 32_768
 """Unless the user asks for more: a longer prompt's cache crowds out the batch."""
 
 
-def load(settings: Settings) -> EmbeddedModel:
+def load(name: str | None, context_tokens: int | None = None) -> EmbeddedModel:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     huggingface_hub.utils.logging.set_verbosity_error()
     device = best_device()
-    name = settings.model or default_model(device)
+    name = name or default_model(device)
     folder = fetch(name)
     size, free = sum(file.stat().st_size for file in folder.glob("*.safetensors")), free_bytes(device)
     if size > free:
@@ -48,8 +47,8 @@ def load(settings: Settings) -> EmbeddedModel:
     log.info("Running %s on the %s in %s", name, device.type.upper(), str(dtype).removeprefix("torch."))
     window = getattr(network.config.get_text_config(), "max_position_embeddings", None)
     context = min(
-        window or settings.context_tokens or DEFAULT_CONTEXT_TOKENS,
-        settings.context_tokens or LONGEST_CONTEXT_TOKENS,
+        window or context_tokens or DEFAULT_CONTEXT_TOKENS,
+        context_tokens or LONGEST_CONTEXT_TOKENS,
     )
     info = ModelInfo(
         name, context, network.num_parameters(), prefills=True, slow_prompts=device.type == "cpu"

@@ -39,12 +39,14 @@ def default_model(device: torch.device) -> str:
     return next((name for needed, name in GPU_MODELS if free >= needed * GIB), SMALL_MODEL)
 
 
+def cpu_has_bfloat16() -> bool:
+    return any(map(torch.cpu.get_capabilities().get, ("avx512_bf16", "amx_bf16", "bf16")))
+
+
 def best_dtype(device: torch.device, weight_bytes: int) -> torch.dtype:
     """bfloat16 where the hardware has it. An emulated one is far slower than float32, but half its size."""
     if device.type == "cuda":
         return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
-    if device.type == "mps" or any(
-        map(torch.cpu.get_capabilities().get, ("avx512_bf16", "amx_bf16", "bf16"))
-    ):
+    if device.type == "mps" or cpu_has_bfloat16():
         return torch.bfloat16
     return torch.float32 if free_bytes(device) > 2.5 * weight_bytes else torch.bfloat16

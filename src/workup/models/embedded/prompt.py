@@ -1,5 +1,6 @@
 """A request in tokens, and the way back from generated tokens to text."""
 
+import re
 from collections.abc import Sequence
 
 from jinja2 import TemplateError
@@ -10,6 +11,8 @@ from workup.models.replies import END_THINK, THINK, split_thinking
 
 _CONTEXT = 4
 """Prompt tokens decoded with a reply: alone, its first token may lose a leading space."""
+_BREAK = "\ufdd0"
+"""Where no token may span. Unicode keeps this code point out of text, for uses like this."""
 
 
 class Prompt:
@@ -19,9 +22,10 @@ class Prompt:
         self._thinking = text.rstrip().endswith(THINK)
         if self._thinking and request.prefill:
             text, self._thinking = f"{text}{END_THINK}\n\n", False
-        self.tokens: list[int] = tokenizer.encode(
-            text + request.prefill, add_special_tokens=not tokenizer.chat_template
-        )
+        first, *others = (text + _as_text(tokenizer, request.prefill)).split(_BREAK)
+        self.tokens: list[int] = tokenizer.encode(first, add_special_tokens=not tokenizer.chat_template)
+        for piece in others:
+            self.tokens += tokenizer.encode(piece, add_special_tokens=False)
         self._tail = self.tokens[-_CONTEXT:]
         self._tail_length = len(self.decode(self._tail))
         self.first_tokens: list[int] = []
@@ -50,8 +54,17 @@ class Prompt:
         return any(stop in recent and stop in self.read(reply)[1] for stop in stops)
 
 
+def _as_text(tokenizer: PreTrainedTokenizerBase, text: str) -> str:
+    """A file that mentions a control token, such as the one that ends a turn, must not act as one."""
+    controls = [
+        re.escape(token.content) for token in tokenizer.added_tokens_decoder.values() if token.special
+    ]
+    return re.sub("|".join(controls) or "(?!)", lambda found: found[0][0] + _BREAK + found[0][1:], text)
+
+
 def _render(tokenizer: PreTrainedTokenizerBase, request: Request) -> str:
-    together = "\n\n".join(message.content for message in request.messages)
+    turns = [Message(message.role, _as_text(tokenizer, message.content)) for message in request.messages]
+    together = "\n\n".join(turn.content for turn in turns)
     if not tokenizer.chat_template:
         return f"{together}\n\n"
 
@@ -61,6 +74,6 @@ def _render(tokenizer: PreTrainedTokenizerBase, request: Request) -> str:
         return str(tokenizer.apply_chat_template(chat, tokenize=False, add_generation_prompt=True, **options))
 
     try:
-        return render(request.messages)
+        return render(turns)
     except TemplateError:  # Some templates refuse a system message.
         return render([Message("user", together)])

@@ -29,6 +29,8 @@ class Dialect:
     """The most samples to ask for in one request."""
     unsupported: set[str] = field(default_factory=set)
     thinks: bool = False
+    most_tokens: int | None = None
+    """A cap on replies, which hosted models set far below their window."""
 
     def write(self, request: Request, seeds: range) -> Body:
         messages = [{"role": message.role, "content": message.content} for message in request.messages]
@@ -38,7 +40,7 @@ class Dialect:
             "messages": messages,
             "temperature": request.temperature,
             "seed": seeds.start,
-            limit: request.max_tokens,
+            limit: min(request.max_tokens, self.most_tokens or request.max_tokens),
         }
         if len(seeds) > 1:
             body["n"] = len(seeds)
@@ -66,8 +68,19 @@ class Dialect:
             raise rejection
         if isinstance(size, int) and (blamed == "n" or re.search("slots|n_cmpl", rejection.reason)):
             self.batch = min(self.batch, size // 2)
+        elif cap := _reply_cap(rejection.reason, body):
+            self.most_tokens = cap
         elif blamed is None or (blamed == "max_tokens" and "max_completion_tokens" not in rejection.reason):
             raise rejection
         elif blamed not in self.unsupported:
             log.info("%s does not take `%s`: going on without it", self.model, blamed)
             self.unsupported |= {"logprobs", "top_logprobs"} if "logprobs" in blamed else {blamed}
+
+
+def _reply_cap(reason: str, body: Body) -> int | None:
+    """In a complaint about the token limit, the largest number below the one that we asked for."""
+    asked = body.get("max_tokens") or body.get("max_completion_tokens")
+    if not (isinstance(asked, int) and re.search("max_(completion_)?tokens", reason)):
+        return None
+    numbers = map(int, re.findall(r"(?<![\w-])\d{4,9}(?![\w-])", reason))
+    return max((number for number in numbers if number < asked), default=None)

@@ -1,6 +1,7 @@
 """Ask a server what it is, what it serves and how long a prompt may be."""
 
 import logging
+import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -9,13 +10,14 @@ from pydantic import AliasChoices, AliasPath, BaseModel, Field
 from workup.core.errors import InputError
 from workup.core.settings import Settings
 from workup.models.protocol import ModelInfo
-from workup.models.remote.endpoint import Endpoint
+from workup.models.remote.answers import Answer
+from workup.models.remote.endpoint import Endpoint, RejectedError
 
 log = logging.getLogger(__name__)
 
 DEFAULT_CONTEXT_TOKENS = 32_768
 OLLAMA_CONTEXT_TOKENS = 4096
-OLLAMA_LOAD_SECONDS = 300
+LOAD_SECONDS = 300
 NAMES_SHOWN = 20
 
 Kind = Literal["vllm", "llamacpp", "ollama", "other"]
@@ -85,7 +87,7 @@ async def _find_model(endpoint: Endpoint, name: str | None) -> _Served:
         if await endpoint.probe(f"{endpoint.url}/v1/models", _Listing):
             raise InputError(f"The API is under /v1: use --base-url {endpoint.url}/v1")
     if not (listing and listing.data):
-        return _Served(id=name or "default")
+        return await _try_unlisted(endpoint, name or "default")
     if name is None and len(listing.data) == 1:
         return listing.data[0]
     served = {model.id: model for model in listing.data}
@@ -99,6 +101,17 @@ async def _find_model(endpoint: Endpoint, name: str | None) -> _Served:
     raise InputError(f"The server at {endpoint.url} {problem}. Pass --model with one of: {names}{more}")
 
 
+async def _try_unlisted(endpoint: Endpoint, name: str) -> _Served:
+    """With no list of models, only asking for a token shows a wrong address or name."""
+    body = {"model": name, "messages": [{"role": "user", "content": "Hello"}], "max_tokens": 1}
+    try:
+        await endpoint.post(f"{endpoint.url}/chat/completions", body, Answer, LOAD_SECONDS)
+    except RejectedError as rejection:
+        if not re.search("max_(completion_|output_)?tokens", rejection.reason):
+            raise InputError(f"{str(rejection).rstrip('.')}. Check --base-url and --model.") from None
+    return _Served(id=name)
+
+
 async def _ollama_context(endpoint: Endpoint, name: str) -> int | None:
     """Ollama's window is a server setting, often far below the model's, and shows only once it is loaded."""
     running = f"{endpoint.root}/api/ps"
@@ -107,7 +120,7 @@ async def _ollama_context(endpoint: Endpoint, name: str) -> int | None:
             return None
     except InputError:  # A gateway may forbid every path outside its API.
         return None
-    await endpoint.post(f"{endpoint.root}/api/generate", {"model": name}, _Anything, OLLAMA_LOAD_SECONDS)
+    await endpoint.post(f"{endpoint.root}/api/generate", {"model": name}, _Anything, LOAD_SECONDS)
     loaded = await endpoint.probe(running, _OllamaLoaded)
     windows = (model.context_length for model in (loaded.models if loaded else ()) if model.name == name)
     return next(windows, OLLAMA_CONTEXT_TOKENS)

@@ -1,27 +1,22 @@
-"""HTTP to one endpoint: its credentials, its retries and what its errors mean."""
+"""HTTP to one endpoint: its credentials and what its errors mean."""
 
 import asyncio
 import base64
-import logging
-import time
+import ipaddress
+import re
 from collections.abc import Mapping
 from contextlib import suppress
-from email.utils import parsedate_to_datetime
 from typing import TypeVar
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 import openai
-import tenacity
 from pydantic import BaseModel, SecretStr, ValidationError
 
 from workup.core.errors import InfrastructureError, InputError
+from workup.models.remote.retries import ServerFaultError, SilenceError, retry_after, retrying
 
-log = logging.getLogger(__name__)
 Reply = TypeVar("Reply", bound=BaseModel)
 
-TRIES = 6
-BACKOFF_SECONDS = 0.5
-LONGEST_WAIT_SECONDS = 300
 CONNECT_SECONDS = 2
 PROBE_SECONDS = 10
 
@@ -32,14 +27,6 @@ class RejectedError(InputError):
     def __init__(self, url: str, status: int, reason: str) -> None:
         super().__init__(f"The model server at {url} rejected the request ({status}): {reason[:400]}")
         self.status, self.reason = status, reason
-
-
-class ServerFaultError(InfrastructureError):
-    """A failure that may pass."""
-
-    def __init__(self, message: str, *, down: bool = False, retry_after: float = 0) -> None:
-        super().__init__(message)
-        self.down, self.retry_after = down, retry_after
 
 
 class _Client(openai.AsyncOpenAI):
@@ -57,7 +44,12 @@ class Endpoint:
     def __init__(self, base_url: str, api_key: SecretStr | None) -> None:
         try:
             parts = urlsplit(base_url.strip())
-            if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+            host = parts.hostname or ""
+            if (
+                parts.scheme not in ("http", "https")
+                or not re.fullmatch(r"[\w.:%-]+", host)
+                or parts.port == 0
+            ):
                 raise ValueError
         except ValueError:
             raise InputError("The base URL must look like http://localhost:8000/v1") from None
@@ -73,7 +65,15 @@ class Endpoint:
         self.root = self.url.removesuffix("/v1")
         secrets = {key, basic, parts.password or "", unquote(parts.password or ""), *query.values()}
         self._secrets = sorted(filter(None, secrets), key=len, reverse=True)
-        self._client = _Client(base_url=self.url, api_key="unused", max_retries=0, default_query=query)
+        try:
+            # A redirect or a proxy would take the user's code to a place that they did not name.
+            http = openai.DefaultAsyncHttpxClient(follow_redirects=False, trust_env=not _is_local(host))
+            self._client = _Client(
+                base_url=self.url, api_key="unused", max_retries=0, default_query=query, http_client=http
+            )
+        except Exception as error:  # The HTTP library's own classes, for an odd host or proxy.
+            cause = re.sub(r"//\S*@", "//", self._redact(str(error)))
+            raise InputError(f"Check the base URL and the proxy variables: {cause}") from None
         self._client.authorization = f"Basic {basic}" if basic else f"Bearer {key or 'EMPTY'}"
 
     async def aclose(self) -> None:
@@ -81,14 +81,7 @@ class Endpoint:
 
     async def post(self, url: str, body: Mapping[str, object], shape: type[Reply], seconds: float) -> Reply:
         """Retry faults, stalls and garbage; raise RejectedError for what the server refuses."""
-        retrying = tenacity.AsyncRetrying(
-            retry=tenacity.retry_if_exception(_worth_waiting),
-            stop=tenacity.stop_after_attempt(TRIES),
-            wait=_pause,
-            before_sleep=_announce,
-            reraise=True,
-        )
-        return await retrying(self._send, url, body, shape, seconds)
+        return await retrying()(self._send, url, body, shape, seconds)
 
     async def probe(self, url: str, shape: type[Reply]) -> Reply | None:
         """Ask for something that not every server has. Fails only if it is down or refuses the key."""
@@ -115,7 +108,7 @@ class Endpoint:
                     answer = await self._client.post(url, cast_to=bytes, options=options, body=body)
             return shape.model_validate_json(answer.decode(errors="replace"))
         except TimeoutError:
-            raise ServerFaultError(f"{server} gave no answer in {seconds:.0f} s", down=True) from None
+            raise SilenceError(f"{server} gave no answer in {seconds:.0f} s", down=True) from None
         except openai.APIConnectionError as error:
             cause = self._redact(str(error.__cause__ or "") or error.message).rstrip(".")
             raise ServerFaultError(f"{server} cannot be reached: {cause}", down=True) from None
@@ -134,42 +127,28 @@ class Endpoint:
                 f"The model server at {self.url} refused the key ({status}). "
                 "Set the key that belongs to this endpoint."
             )
+        if status < 400:
+            target = self._redact(error.response.headers.get("location", "").partition("?")[0])
+            return InputError(
+                f"The model server at {self.url} redirects to {target}. If you trust it, use it in --base-url."
+            )
         if status < 500 and status not in (408, 409, 425, 429):
             return RejectedError(self.url, status, reason)
-        wait = _retry_after(error.response.headers.get("retry-after", ""))
+        wait = retry_after(error.response.headers.get("retry-after", ""))
         asks = f" and asks for a wait of {wait:.0f} s" if wait else ""
         message = f"The model server at {self.url} answered {status}{asks}: {reason[:400]}"
         return ServerFaultError(message, down=status in (502, 503, 504) and not wait, retry_after=wait)
 
     def _redact(self, text: str) -> str:
         for secret in self._secrets:
-            text = text.replace(secret, "***")
+            # A stand-in key such as "x" or "token" is also a part of ordinary words.
+            pattern = re.escape(secret) if len(secret) >= 8 else rf"(?<!\w){re.escape(secret)}(?!\w)"
+            text = re.sub(pattern, "***", text)
         return " ".join(text.split())
 
 
-def _retry_after(header: str) -> float:
-    """The header is a number of seconds or a date."""
+def _is_local(host: str) -> bool:
     with suppress(ValueError):
-        return max(0.0, float(header))
-    with suppress(ValueError):
-        return max(0.0, parsedate_to_datetime(header).timestamp() - time.time())
-    return 0
-
-
-def _worth_waiting(error: BaseException) -> bool:
-    return isinstance(error, ServerFaultError) and error.retry_after <= LONGEST_WAIT_SECONDS
-
-
-def _fault(state: tenacity.RetryCallState) -> ServerFaultError:
-    fault = state.outcome and state.outcome.exception()
-    assert isinstance(fault, ServerFaultError)
-    return fault
-
-
-def _pause(state: tenacity.RetryCallState) -> float:
-    backoff = tenacity.wait_exponential(BACKOFF_SECONDS) + tenacity.wait_random(0, BACKOFF_SECONDS)
-    return max(backoff(state), _fault(state).retry_after)
-
-
-def _announce(state: tenacity.RetryCallState) -> None:
-    log.info("%s. Trying again in %.0f s", str(_fault(state)).rstrip("."), state.upcoming_sleep)
+        address = ipaddress.ip_address(host)
+        return address.is_loopback or address.is_unspecified
+    return host.rstrip(".").rpartition(".")[2] == "localhost"

@@ -107,7 +107,12 @@ def _read_reproductions(patches: Iterable[Patch]) -> dict[str, bytes]:
 
 
 def _search(
-    task: Task, settings: Settings, strategy: Strategy, inputs: dict[str, str], out: Location | None, apply: bool
+    task: Task,
+    settings: Settings,
+    strategy: Strategy,
+    inputs: dict[str, str],
+    out: Location | None,
+    apply: bool,
 ) -> Result:
     async def search(workspace: Workspace, run: Run) -> Result:
         async with open_session(settings, run) as session:

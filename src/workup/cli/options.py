@@ -9,7 +9,9 @@ ISSUE_HELP = "The issue: text, a file, or - for standard input."
 
 Repo = Annotated[Path, Option(metavar="DIR", help="The git repository.")]
 Test = Annotated[str | None, Option(metavar="CMD", help="The test command. Detected if left out.")]
-TestEnv = Annotated[list[str] | None, Option(metavar="NAME=VALUE", help="A variable for the tests. Repeatable.")]
+TestEnv = Annotated[
+    list[str] | None, Option(metavar="NAME=VALUE", help="A variable for the tests. Repeatable.")
+]
 Image = Annotated[str | None, Option(metavar="NAME", help="A ready image with the project at /testbed.")]
 BaseImage = Annotated[str | None, Option(metavar="NAME", help="The image to build the environment on.")]
 Setup = Annotated[str | None, Option(metavar="CMD", help="A command that installs the dependencies.")]

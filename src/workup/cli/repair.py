@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 
 def fix(
     context: typer.Context,
-    issue: Annotated[str | None, typer.Argument(help=f"{options.ISSUE_HELP} None: make the failing tests pass.")] = None,
+    issue: Annotated[
+        str | None, typer.Argument(help=f"{options.ISSUE_HELP} None: make the failing tests pass.")
+    ] = None,
     repo: options.Repo = Path(),
     attempts: options.Attempts = None,
     base_url: options.BaseUrl = None,
@@ -43,13 +45,17 @@ def fix(
 
     text = None if issue is None else read_issue(issue)
     with live_progress():
-        result = api.fix(text, repo=repo, repro=repro or (), apply=apply, out=out, **settings_from(context.params))
+        result = api.fix(
+            text, repo=repo, repro=repro or (), apply=apply, out=out, **settings_from(context.params)
+        )
     _hand_over(result, json, sampled=True)
 
 
 def select(
     context: typer.Context,
-    patches: Annotated[list[Path], typer.Argument(metavar="PATCH...", help="Diffs against the working tree.")],
+    patches: Annotated[
+        list[Path], typer.Argument(metavar="PATCH...", help="Diffs against the working tree.")
+    ],
     issue: Annotated[str | None, typer.Option(metavar="FILE", help=options.ISSUE_HELP)] = None,
     repro: options.Repro = None,
     repo: options.Repo = Path(),
@@ -75,7 +81,9 @@ def select(
     text = None if issue is None else read_issue(issue)
     settings = settings_from(context.params)
     with live_progress():
-        result = api.select(patches, issue=text, repo=repo, repro=repro or (), apply=apply, out=out, **settings)
+        result = api.select(
+            patches, issue=text, repo=repo, repro=repro or (), apply=apply, out=out, **settings
+        )
     _hand_over(result, json, sampled=False)
 
 

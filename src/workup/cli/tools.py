@@ -36,7 +36,9 @@ def locate(
 
 def serve(
     context: typer.Context,
-    model: Annotated[str | None, typer.Option(metavar="NAME", help="Left out: one that fits the GPU.")] = None,
+    model: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Left out: one that fits the GPU.")
+    ] = None,
     port: Annotated[int, typer.Option(metavar="N", min=1, max=65535, help="The port on loopback.")] = 8000,
 ) -> None:
     """Start vLLM on loopback. Other arguments go to `vllm serve`."""

@@ -53,7 +53,9 @@ def _environment_values() -> Values:
         key = name.removeprefix(PREFIX).lower()
         # Other variables may share the prefix, so only a near miss is an error.
         if name.startswith(PREFIX) and key not in Settings.model_fields and (near := _nearest(key, 0.85)):
-            raise InputError(f"Unknown setting {name} in the environment. Did you mean {PREFIX}{near.upper()}?")
+            raise InputError(
+                f"Unknown setting {name} in the environment. Did you mean {PREFIX}{near.upper()}?"
+            )
     try:
         values = EnvSettingsSource(Variables, env_prefix=PREFIX, env_ignore_empty=True)()
     except SettingsError as error:

@@ -33,7 +33,9 @@ class Settings(ProjectSettings):
     temperature: float = Field(0.8, ge=0, le=2, description="The sampling temperature")
     seed: NonNegativeInt = Field(0, lt=2**31, description="Makes sampling repeatable")
     templates: Path | None = Field(None, description="A folder of prompt templates that replace ours")
-    reproductions: NonNegativeInt = Field(4, description="Tests for the model to write when none shows the issue")
+    reproductions: NonNegativeInt = Field(
+        4, description="Tests for the model to write when none shows the issue"
+    )
 
     image: str | None = Field(None, description="A ready image that holds the project at /testbed")
     sandbox: Literal["docker", "bubblewrap"] = Field("docker", description="What confines the tests")
@@ -41,13 +43,17 @@ class Settings(ProjectSettings):
     jobs: PositiveInt | None = Field(None, description="Sandboxes at once. Unset: from free cores and memory")
     memory_mb: PositiveInt = Field(4096, description="Memory for one sandbox")
     disk_mb: PositiveInt = Field(4096, description="What one sandbox may write to disk")
-    timeout: PositiveFloat | None = Field(None, description="Seconds for one test run. Unset: from the base run")
+    timeout: PositiveFloat | None = Field(
+        None, description="Seconds for one test run. Unset: from the base run"
+    )
     test_budget: PositiveFloat = Field(60, description="Seconds for the leader's widest test run")
 
     rule: str = Field("workup", description="The selection rule")
     weights: Path | None = Field(None, description="Fitted weights that replace ours")
     min_confidence: float = Field(0.5, ge=0, le=1, description="Abstain below this confidence")
-    scorers: tuple[Literal["judge", "tournament", "reward"], ...] = Field((), description="Model verifiers to ask")
+    scorers: tuple[Literal["judge", "tournament", "reward"], ...] = Field(
+        (), description="Model verifiers to ask"
+    )
     reward_model: str | None = Field(None, description="The classifier behind the reward scorer")
     reward_url: str | None = Field(None, description="A vLLM server for it. Unset: load it here")
 

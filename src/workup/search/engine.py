@@ -107,5 +107,7 @@ def _conclude(contest: Contest, decision: Decision) -> Result:
         record.folder,
         usage=sum(record.usage().values(), Usage()),
         regression_test=contest.verifier.reproduction_patch(test) if test else b"",
-        fault=f"{count(len(unjudged), 'candidate')} could not be judged: {unjudged[0].reason}" if unjudged else "",
+        fault=f"{count(len(unjudged), 'candidate')} could not be judged: {unjudged[0].reason}"
+        if unjudged
+        else "",
     )

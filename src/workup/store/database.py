@@ -17,14 +17,18 @@ class Database:
         self._path = path
         self._lock = threading.RLock()
         with self._reporting_faults():
-            self._connection = sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
+            self._connection = sqlite3.connect(
+                path, timeout=60, isolation_level=None, check_same_thread=False
+            )
             if self._version() == 0:
                 self._create(schema, version)
             self._connection.execute("PRAGMA synchronous = NORMAL")
             found = self._version()
         if found > version:
             self.close()
-            raise InputError(f"{path} has format {found}, from a newer Workup; this one reads up to {version}.")
+            raise InputError(
+                f"{path} has format {found}, from a newer Workup; this one reads up to {version}."
+            )
 
     def execute(self, statement: str, *parameters: object) -> list[Any]:
         with self._lock, self._reporting_faults():

@@ -31,7 +31,9 @@ class Record:
         self._insert("samples", request_key, completion.seed, purpose, *parts)
 
     def samples(self, request_key: str, seeds: range) -> list[Completion]:
-        query = "SELECT completion, usage FROM samples WHERE task = ? AND request = ? AND seed BETWEEN ? AND ?"
+        query = (
+            "SELECT completion, usage FROM samples WHERE task = ? AND request = ? AND seed BETWEEN ? AND ?"
+        )
         rows = self._database.execute(query, self._task, request_key, seeds.start, seeds.stop - 1)
         return [decode(Completion, completion, usage=decode(Usage, usage)) for completion, usage in rows]
 

@@ -1,0 +1,144 @@
+"""A plug-in for pytest 3 and later."""
+
+import os
+import sys
+
+from .journal import around, journal
+
+# One process, in our order, to the end, whatever an earlier run left behind.
+STEADY = {
+    "continue_on_collection_errors": True,
+    "maxfail": 0,
+    "numprocesses": 0,
+    "dist": "no",
+    "tx": [],
+    "distload": False,
+    "looponfail": False,
+    "usepdb": False,
+    "lf": False,
+    "failedfirst": False,
+    "stepwise": False,
+    "stepwise_skip": False,
+    "testmon": False,
+}
+UNFILTERED = {"keyword": "", "markexpr": "", "deselect": [], "ignore": [], "ignore_glob": []}
+
+
+def instrument(module):
+    @around(module, "get_config")
+    def get_config(original, *arguments, **options):
+        journal.start()
+        config = original(*arguments, **options)
+        config.pluginmanager.register(plug_in(module.hookimpl), "workup")
+        return config
+
+
+def plug_in(hookimpl):
+    class PlugIn(Recorder):
+        @hookimpl(hookwrapper=True, tryfirst=True)
+        def pytest_cmdline_main(self, config):
+            configure(config)
+            yield
+            journal.finish(self.complete)
+
+        @hookimpl(hookwrapper=True)
+        def pytest_make_collect_report(self, collector):
+            unit = unit_of(collector)
+            journal.enter(unit if os.path.isfile(os.path.join(journal.root, unit)) else None)
+            self.collected(unit, (yield).get_result())
+
+        @hookimpl(hookwrapper=True, tryfirst=True)
+        def pytest_collection_modifyitems(self, items):
+            yield
+            items[:] = self.choose(items)
+
+        if "collection_path" in sys.modules["_pytest.hookspec"].pytest_ignore_collect.__code__.co_varnames:
+
+            def pytest_ignore_collect(self, collection_path):
+                return self.ignores(collection_path)
+        else:
+
+            def pytest_ignore_collect(self, path):
+                return self.ignores(path)
+
+    return PlugIn()
+
+
+def configure(config):
+    for name, value in dict(STEADY, **(UNFILTERED if journal.added else {})).items():
+        if hasattr(config.option, name):
+            setattr(config.option, name, value)
+    if journal.added and journal.units:
+        paths = [os.path.join(journal.root, unit) for unit in journal.units]
+        config.args[:] = [path for path in paths if os.path.exists(path)]
+    else:
+        # pytest never asks whether to ignore a file that the command names.
+        config.args[:] = [argument for argument in config.args if not is_unwanted_file(argument)]
+
+
+def is_unwanted_file(argument):
+    path = os.path.abspath(str(argument).partition("::")[0])
+    return os.path.isfile(path) and not journal.wants(journal.unit(path))
+
+
+def unit_of(node):
+    return journal.unit(getattr(node, "path", None) or node.fspath)
+
+
+class Recorder:
+    def __init__(self):
+        self.complete = self.interrupted = False
+        self.names = {}
+        self.pending = {}
+        self.wanted = set()
+        for path in journal.units or ():
+            while path.strip("/"):
+                self.wanted.update((path, os.path.join(os.path.dirname(path), "__init__.py")))
+                path = os.path.dirname(path)
+
+    def ignores(self, path):
+        unit = journal.unit(path)
+        return (journal.units is not None and unit not in self.wanted and not os.path.isabs(unit)) or None
+
+    def collected(self, unit, report):
+        if report.passed:
+            return
+        beneath = [each for each in journal.units or () if each.startswith(unit + "/")]
+        for each in beneath or [unit]:
+            journal.record(each, each, "error" if report.failed else "skipped", str(report.longrepr))
+
+    def choose(self, items):
+        chosen = []
+        for item in items:
+            unit = unit_of(item)
+            name = item.nodeid.partition("::")[2].replace("::()::", "::") or item.name
+            self.names[item.nodeid] = unit + "::" + name, unit
+            if journal.wants(unit, unit + "::" + name):
+                chosen.append(item)
+        return [] if journal.stopping else sorted(chosen, key=lambda item: journal.rank(unit_of(item)))
+
+    def pytest_sessionstart(self, session):
+        self.session = session
+
+    def pytest_runtest_logstart(self, nodeid):
+        journal.enter(self.names[nodeid][1] if nodeid in self.names else None)
+
+    def pytest_runtest_logreport(self, report):
+        results = self.pending.setdefault(report.nodeid, [])
+        if report.failed:
+            results.append(("failed" if report.when == "call" else "error", str(report.longrepr)))
+        elif report.when != "teardown" and not hasattr(report, "context"):  # Only a subtest has a context.
+            if report.skipped or (report.passed and report.when == "call"):
+                results.append((report.outcome, ""))
+        if report.when == "teardown" and report.nodeid in self.names:
+            test, unit = self.names[report.nodeid]
+            for outcome, text in self.pending.pop(report.nodeid):
+                journal.record(test, unit, outcome, text)
+            if journal.stopping:
+                self.session.shouldstop = "a test failed"
+
+    def pytest_keyboard_interrupt(self):
+        self.interrupted = True
+
+    def pytest_sessionfinish(self, exitstatus):
+        self.complete = journal.stopping or (exitstatus in (0, 1, 5) and not self.interrupted)

@@ -1,0 +1,114 @@
+"""Putting back the test part of a file that is also product. Each function takes the base, then the new content."""
+
+import json
+import re
+import tomllib
+from collections.abc import Callable, Iterator, Mapping, MutableMapping, Sequence
+from functools import partial
+from typing import Any
+
+Restorer = Callable[[bytes, bytes], bytes]
+Keys = tuple[str, ...]
+
+
+def restore_spans(find: Callable[[bytes], Sequence[tuple[int, int]]], base: bytes, new: bytes) -> bytes:
+    """Each span of the new content gives way to the base's span of the same number. The rest go last."""
+    wanted, spans = [base[start:end] for start, end in find(base)], find(new)
+    if [part.strip() for part in wanted] == [new[start:end].strip() for start, end in spans]:
+        return new
+    pieces, position = [], 0
+    for start, end in spans:
+        pieces.append(new[position:start])
+        position = end
+    kept = b"".join([*pieces, new[position:]])
+    newline = b"\r\n" if b"\r\n" in base else b"\n"
+    return b"".join(part.rstrip() + newline for part in (kept, *wanted) if part.strip())
+
+
+def _ini_spans(content: bytes) -> list[tuple[int, int]]:
+    heads = list(re.finditer(rb"^(?:\xef\xbb\xbf)?\[([^\]\n]*)\]", content, re.MULTILINE))
+    ends = [*(head.start() for head in heads[1:]), len(content)]
+    sections = ((head[1].strip(), head.start(), end) for head, end in zip(heads, ends, strict=False))
+    return [
+        (start, end)
+        for name, start, end in sections
+        if re.fullmatch(rb"(tool:)?pytest|tox(:tox)?|testenv.*", name)
+    ]
+
+
+def _restore_toml(paths: Sequence[Keys], base: bytes, new: bytes) -> bytes:
+    import tomlkit
+
+    try:
+        old, current = (tomllib.loads(content.decode("utf-8-sig")) for content in (base, new))
+        changed = [keys for keys in paths if _get(old, keys) != _get(current, keys)]
+        if not changed:
+            return new
+        document, original = (tomlkit.parse(content.decode("utf-8-sig")) for content in (new, base))
+        for keys in changed:
+            _put(document, keys, _get(original, keys))
+        restored = tomlkit.dumps(document)
+        check = tomllib.loads(restored)
+        return restored.encode() if all(_get(old, keys) == _get(check, keys) for keys in paths) else base
+    except (ValueError, TypeError, RecursionError, tomlkit.exceptions.TOMLKitError):
+        return base
+
+
+def _restore_package(base: bytes, new: bytes) -> bytes:
+    try:
+        old, current = json.loads(base or b"{}"), json.loads(new)
+        names = set(_test_scripts(old)) | set(_test_scripts(current))
+        paths = [(key,) for key in ("jest", "vitest", "mocha", "ava", "c8", "nyc", "babel")]
+        changed = [
+            k for k in (*paths, *(("scripts", n) for n in sorted(names))) if _get(old, k) != _get(current, k)
+        ]
+        for keys in changed:
+            _put(current, keys, _get(old, keys))
+    except (ValueError, TypeError, RecursionError):
+        return base
+    indent = match[1].decode() if (match := re.search(rb'\n([ \t]+)"', new)) else None
+    return (
+        (json.dumps(current, indent=indent, ensure_ascii=False) + "\n").encode(errors="replace")
+        if changed
+        else new
+    )
+
+
+def _test_scripts(package: object) -> Iterator[str]:
+    scripts = _get(package, ("scripts",))
+    for name, line in scripts.items() if isinstance(scripts, dict) else ():
+        if re.search(r"test|jest|mocha", f"{name} {line}"):
+            yield from (name, f"pre{name}", f"post{name}")
+
+
+def _get(document: object, keys: Keys) -> object:
+    for key in keys:
+        document = document.get(key) if isinstance(document, Mapping) else None
+    return document
+
+
+def _put(document: Any, keys: Keys, value: object) -> None:
+    if not isinstance(document, MutableMapping):
+        raise TypeError("not a table")
+    if keys[1:]:
+        if keys[0] not in document:
+            document[keys[0]] = {}
+        _put(document[keys[0]], keys[1:], value)
+    elif value is None:
+        del document[keys[0]]
+    else:
+        document[keys[0]] = value
+
+
+_PYPROJECT = (
+    *(("tool", name) for name in ("pytest", "tox", "workup")),
+    ("project", "entry-points", "pytest11"),
+    ("tool", "poetry", "plugins", "pytest11"),
+)
+
+RESTORERS: Mapping[str, Restorer] = {
+    "pyproject.toml": partial(_restore_toml, _PYPROJECT),
+    "setup.cfg": partial(restore_spans, _ini_spans),
+    "tox.ini": partial(restore_spans, _ini_spans),
+    "package.json": _restore_package,
+}

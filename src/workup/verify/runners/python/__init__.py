@@ -1,0 +1,1 @@
+"""Runners for Python projects."""

@@ -50,6 +50,10 @@ class Project:
     def __contains__(self, path: str) -> bool:
         return path in self.snapshot.tracked and path in self.snapshot
 
+    def states(self, paths: Iterable[str]) -> list[str]:
+        """The files' part in a cache key."""
+        return [f"{self.snapshot.mode(path)} {self.snapshot.blob_id(path)} {path}" for path in paths]
+
     def text(self, path: str) -> str:
         """Empty for a file that is not there."""
         data = self.snapshot.read(path) if path in self else b""

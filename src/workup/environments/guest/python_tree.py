@@ -49,7 +49,11 @@ def remove_copy(copy, source):
         for name in names:
             # What the build made exists only in the copy.
             home = os.path.join(source, os.path.relpath(folder, copy))
-            if name.endswith(GENERATED) and os.path.isdir(home) and not os.path.lexists(os.path.join(home, name)):
+            if (
+                name.endswith(GENERATED)
+                and os.path.isdir(home)
+                and not os.path.lexists(os.path.join(home, name))
+            ):
                 shutil.copy2(os.path.join(folder, name), home)
     shutil.rmtree(copy)
 

@@ -47,5 +47,11 @@ class Maven(Recipe):
         inputs = {path: change[path] for path in named(change, ("src/*", "pom.xml"))}
         # Maven leaves a deleted resource on the class path.
         modules = {path.partition("src/")[0] for path, file in inputs.items() if file is None}
-        stale = [f"./{module}target/{name}" for module in sorted(modules) for name in ("classes", "test-classes")]
-        return "\n".join([*([shlex.join(["rm", "-rf", *stale])] if stale else []), touch(inputs)]) if inputs else ""
+        stale = [
+            f"./{module}target/{name}" for module in sorted(modules) for name in ("classes", "test-classes")
+        ]
+        return (
+            "\n".join([*([shlex.join(["rm", "-rf", *stale])] if stale else []), touch(inputs)])
+            if inputs
+            else ""
+        )

@@ -7,6 +7,7 @@ from workup.core.files import Change
 from workup.environments.project import Document, named
 from workup.environments.recipes.recipe import NATIVE_SOURCES, Recipe, first_version
 
+_NATIVE = (*NATIVE_SOURCES, ".gyp")
 _INSTALLERS = {
     "package-lock.json": "npm ci --include=dev",
     "npm-shrinkwrap.json": "npm ci --include=dev",
@@ -46,13 +47,17 @@ class Npm(Recipe):
 
     def rebuild(self, change: Change) -> str:
         steps = []
-        if "binding.gyp" in self.project and any(path.endswith((*NATIVE_SOURCES, ".gyp")) for path in change):
+        if "binding.gyp" in self.project and any(path.endswith(_NATIVE) for path in change):
             steps.append("npm rebuild --offline")
         if self._runs_built_code and (
             any(path.endswith(self.sources) for path in change) or named(change, ("tsconfig*.json",))
         ):
             steps.append("npm run build")
         return " && ".join(steps)
+
+    def catch_up(self, change: Change) -> str:
+        # `warm` builds the scripts, and forgives a base tree that does not build.
+        return self.rebuild({path: file for path, file in change.items() if path.endswith(_NATIVE)})
 
     @cached_property
     def _runs_built_code(self) -> bool:

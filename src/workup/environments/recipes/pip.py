@@ -26,7 +26,7 @@ class Pip(Python):
             steps.append(itself)
         elif for_testing:
             steps.append(_pip("--", *for_testing))
-        return "\n".join([*steps, self.finish()])
+        return "\n".join(steps)
 
     def _itself(self, also: list[str]) -> str:
         extras = for_tests(self._extras())

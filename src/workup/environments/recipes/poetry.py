@@ -22,4 +22,4 @@ class Poetry(Python):
         chosen = [*(f"--extras={name}" for name in extras), *(f"--with={name}" for name in groups)]
         install = shlex.join(["poetry", "install", "--no-interaction", "--no-root", "--compile", *chosen])
         # Many applications never say that they are no package; their code is found without this.
-        return f"{install}\npoetry install --no-interaction --only-root || true\n{self.finish()}"
+        return f"{install}\npoetry install --no-interaction --only-root || true"

@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+from collections.abc import Mapping
 from functools import cached_property
 
 from workup.core.files import Change
@@ -16,6 +17,7 @@ from workup.sandbox.protocol import ROOT
 METADATA = ("pyproject.toml", "setup.py", "setup.cfg")
 _EXTENSIONS = r"ext_modules|ext-modules|cythonize|cffi_modules|maturin|mesonpy|scikit_build|setuptools.rust"
 _PYTHON = '"$(command -v python || command -v python3)"'
+_WITH_PYTEST = "python -c 'import pytest' 2>/dev/null || python -m pip install pytest\nlauncher pytest"
 _REINSTALL = f"{_PYTHON} -m pip install -q --no-index --no-deps --no-build-isolation -e ."
 
 
@@ -45,7 +47,7 @@ class Python(Recipe):
 
     def finish(self) -> str:
         """The end of every Python installation: the test runner, and what a rebuild needs offline."""
-        steps = ["python -c 'import pytest' 2>/dev/null || python -m pip install pytest"] * self.needs_pytest
+        steps = [_WITH_PYTEST] * self.needs_pytest
         if self._has_extensions:
             tools = self.pyproject["build-system"]["requires"].texts or ["setuptools", "wheel"]
             steps.append(shlex.join(["python", "-m", "pip", "install", "--", *tools]))
@@ -54,9 +56,8 @@ class Python(Recipe):
     def installed(self) -> str:
         if not self.needs_pytest:
             return "false"
-        roots = ":".join(sorted({f"{ROOT}/{root}" for root, _ in self.importables}))
         collect = f"{_PYTHON} -B -m pytest -q --collect-only -p no:cacheprovider"
-        return f"PYTHONPATH={shlex.quote(roots)} {collect}"
+        return f"PYTHONPATH={shlex.quote(':'.join(self._roots))} {collect}"
 
     def warm(self) -> str:
         script = f"IMPORTABLES = {json.dumps(self.importables)}\nROOT = {ROOT!r}\n"
@@ -76,6 +77,15 @@ class Python(Recipe):
         # For entry points and the version. Without the build backend at hand, the old ones stay.
         return f"{_REINSTALL} >/dev/null 2>&1 || true" if metadata else ""
 
+    def unprepared(self, test_env: Mapping[str, str]) -> dict[str, str]:
+        # An installed copy cannot be removed there, so the tree goes before it.
+        path = ":".join(filter(None, [test_env.get("PYTHONPATH"), *self._roots]))
+        return super().unprepared({**test_env, "PYTHONPATH": path} if path else test_env)
+
+    @cached_property
+    def _roots(self) -> list[str]:
+        return sorted({f"{ROOT}/{root}".rstrip("/") for root, _ in self.importables})
+
     @cached_property
     def _has_extensions(self) -> bool:
         return any(re.search(_EXTENSIONS, self.project.text(path)) for path in METADATA)
@@ -93,6 +103,5 @@ def with_tool(name: str) -> str:
     return (
         f"command -v {name} || {{ python -m venv --without-pip {tools}"
         f" && python -m pip install -q --no-compile --ignore-installed --prefix {tools} {name}"
-        f""" && printf '#!/bin/sh\\nexec {tools}/bin/python -m {name} "$@"\\n' > "$prefix/bin/{name}\""""
-        f' && chmod +x "$prefix/bin/{name}"; }}'
+        f" && launcher {name} {tools}; }}"
     )

@@ -45,6 +45,10 @@ class Recipe(ABC):
     def install(self) -> str:
         """Fetches all that the tests need. The only script that may use the network."""
 
+    def finish(self) -> str:
+        """Runs after `install`, and after a set-up command that replaces it."""
+        return ""
+
     def installed(self) -> str:
         """Succeeds if the project's own Dockerfile left nothing to install."""
         return "false"
@@ -56,6 +60,14 @@ class Recipe(ABC):
     def rebuild(self, change: Change) -> str:
         """Brings build products up to date with a change that has just been written."""
         return ""
+
+    def catch_up(self, change: Change) -> str:
+        """Runs before `warm` where the snapshot differs from the tree that the image was built from."""
+        return self.rebuild(change)
+
+    def unprepared(self, test_env: Mapping[str, str]) -> dict[str, str]:
+        """The tests' variables in an environment that no script of ours could adjust."""
+        return {**self.variables, **test_env}
 
 
 def first_version(*texts: str) -> str:

@@ -21,4 +21,4 @@ class Uv(Python):
         chosen = [*(f"--extra={name}" for name in extras), *(f"--group={name}" for name in groups)]
         sync = ["uv", "sync", "--frozen", "--inexact", "--all-packages", "--compile-bytecode", *chosen]
         # Left to itself, uv would replace the environment with one on a Python of its choice.
-        return f'{shlex.join(sync)} --python "$prefix/bin/python"\n{self.finish()}'
+        return f'{shlex.join(sync)} --python "$prefix/bin/python"'

@@ -1,0 +1,85 @@
+"""The image that sandboxes start from: a snapshot laid over an image's tree, with the shared work done."""
+
+import posixpath
+import shlex
+from functools import cache
+
+from docker import DockerClient
+from pathspec import GitIgnoreSpec
+
+from workup.core.digest import digest
+from workup.environments.image_tree import UNLISTED, read_tree
+from workup.environments.notes import image_once
+from workup.environments.parcel import parcel
+from workup.environments.recipes.recipe import Recipe
+from workup.environments.scripts import guest_script, strictly
+from workup.repo.snapshot import Snapshot
+from workup.sandbox.images import derive_image
+
+ACTIVATE = ". /opt/workup/activate"
+_RESTORE = "if [ -e .git ]; then git checkout -q -- . || true; fi"
+"""A build may rewrite a tracked file, and tests must see the snapshot's."""
+
+
+def overlay(
+    client: DockerClient,
+    image: str,
+    snapshot: Snapshot,
+    recipe: Recipe | None,
+    *,
+    holds: Snapshot | None = None,
+) -> str:
+    """`holds` is the tree in the image, where that is known."""
+    lay = [guest_script(name) for name in ("lay.sh", "activate.sh", "history.sh")]
+    warm = []
+    if recipe:
+        lay.append(_keeping(recipe))
+        warm = [recipe.warm(), _RESTORE]
+    key = digest(image, snapshot.id, *lay, *warm)
+
+    def make() -> str:
+        old = holds or read_tree(client, image)
+        send = [path for path in snapshot.paths if _state(old, path) != _state(snapshot, path)]
+        gone = [path for path in old.paths if path not in snapshot and path != UNLISTED]
+        if UNLISTED in old:
+            gone = _unignored(gone, snapshot)
+        # An image with no tree has built nothing that could be out of date.
+        changed = (*send, *gone) if set(old.paths) - {UNLISTED} else ()
+        catch_up = recipe.catch_up({path: snapshot.file(path) for path in changed}) if recipe else ""
+        outdated = [*gone, *(path for path in send if path in old)]
+        with parcel(snapshot, tree=snapshot.paths, send=send, outdated=outdated) as archive:
+            return derive_image(
+                client, image, key=key, archive=archive, script=strictly(*lay, catch_up, *warm)
+            )
+
+    return image_once(client, key, make)
+
+
+def _keeping(recipe: Recipe) -> str:
+    exports = (f"export {name}={shlex.quote(value)}" for name, value in recipe.variables.items())
+    return "\n".join([*exports, shlex.join(["keep", *recipe.variables])])
+
+
+def _state(snapshot: Snapshot, path: str) -> tuple[str, int] | None:
+    return (snapshot.blob_id(path), snapshot.mode(path)) if path in snapshot else None
+
+
+def _unignored(paths: list[str], snapshot: Snapshot) -> list[str]:
+    """Where an image has no git, the snapshot's .gitignore files tell old sources from build products."""
+
+    @cache
+    def rules(folder: str) -> GitIgnoreSpec:
+        file = snapshot.file(posixpath.join(folder, ".gitignore"))
+        return GitIgnoreSpec.from_lines(
+            file.content.decode("utf-8-sig", "replace").splitlines() if file else []
+        )
+
+    def is_ignored(path: str) -> bool:
+        parts = path.split("/")
+        nearest_first = reversed(range(len(parts)))
+        answers = (
+            rules("/".join(parts[:at])).check_file("/".join(parts[at:])).include for at in nearest_first
+        )
+        return next((answer for answer in answers if answer is not None), False)
+
+    return [path for path in paths if not is_ignored(path)]

@@ -33,15 +33,39 @@ async def open_model(settings: Settings) -> AsyncIterator[Model]:
             yield model
 
 
+async def check_model(settings: Settings) -> str:
+    """Raise what `open_model` would, as far as shows without loading weights. Says which model it is."""
+    if not settings.base_url:
+        return await _abandonable(lambda: _check_embedded(settings.model))
+    async with open_model(settings) as model:
+        return f"{model.info.name} at the endpoint, with a window of {model.info.context_tokens:,} tokens"
+
+
+def _check_embedded(name: str | None) -> str:
+    _require_local_extra()
+    from workup.models.embedded.download import missing_bytes
+
+    if name is None:
+        from workup.models.embedded.machine import best_device, default_model
+
+        name = default_model(best_device())
+    size = missing_bytes(name)
+    return f"{name}, embedded" + (f" ({size / 1e9:.1f} GB to download)" if size else "")
+
+
 def _load_embedded(settings: Settings) -> "EmbeddedModel":
+    _require_local_extra()
+    from workup.models.embedded.load import load
+
+    return load(settings.model, settings.context_tokens)
+
+
+def _require_local_extra() -> None:
     if not all(find_spec(package) for package in ("torch", "transformers", "accelerate")):
         raise InputError(
             "No endpoint is set, and the embedded model is not installed. "
             "Pass --base-url, or install Workup with its `local` extra: pip install '.[local]'"
         )
-    from workup.models.embedded.load import load
-
-    return load(settings.model, settings.context_tokens)
 
 
 async def _abandonable(work: Callable[[], T]) -> T:

@@ -2,6 +2,8 @@
 
 import json
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import huggingface_hub as hub
@@ -23,13 +25,50 @@ _NEEDED = (
 
 
 def fetch(name: str) -> Path:
+    with _explaining_errors(name):
+        if folder := _on_disk(name):
+            return folder
+        files = _needed_files(name)
+        size, cache = _uncached_bytes(name, files) / 1e9, hub.constants.HF_HUB_CACHE
+        log.info("Downloading %s (%.1f GB) from Hugging Face to %s", name, size, cache)
+        # One at a time, as a pool's threads would keep the process alive after Ctrl-C. The weights come
+        # last, so that their presence shows a whole download.
+        files.sort(key=lambda file: file.path.endswith(".safetensors"))
+        return Path([hub.hf_hub_download(name, file.path) for file in files][-1]).parent
+
+
+def missing_bytes(name: str) -> int:
+    """What `fetch` would download."""
+    with _explaining_errors(name):
+        return 0 if _on_disk(name) else _uncached_bytes(name, _needed_files(name))
+
+
+def _on_disk(name: str) -> Path | None:
     if (folder := Path(name).expanduser()).is_dir():
+        if not (folder / "config.json").is_file():
+            raise InputError(f"The folder {name} holds no model: it has no config.json")
         return folder
+    config = hub.try_to_load_from_cache(name, "config.json")
+    return Path(config).parent if isinstance(config, str) and _is_complete(Path(config).parent) else None
+
+
+def _needed_files(name: str) -> list[hub.RepoFile]:
+    files = [entry for entry in hub.HfApi().list_repo_tree(name) if isinstance(entry, hub.RepoFile)]
+    files = [file for file in files if any(map(Path(file.path).match, _NEEDED))]
+    if not any(file.path.endswith(".safetensors") for file in files):
+        raise InputError(f"{name} has no safetensors weights. Serve it yourself and pass --base-url.")
+    return files
+
+
+def _uncached_bytes(name: str, files: list[hub.RepoFile]) -> int:
+    return sum(one.size for one in files if not isinstance(hub.try_to_load_from_cache(name, one.path), str))
+
+
+@contextmanager
+def _explaining_errors(name: str) -> Iterator[None]:
+    hub.logging.set_verbosity_error()
     try:
-        config = hub.try_to_load_from_cache(name, "config.json")
-        if isinstance(config, str) and _is_complete(Path(config).parent):
-            return Path(config).parent
-        return _download(name)
+        yield
     except HFValidationError:
         raise InputError(f"The model {name!r} is neither a folder nor a Hugging Face name") from None
     except InputError:
@@ -43,24 +82,6 @@ def fetch(name: str) -> Path:
             ) from None
         reason = str(error).strip().partition("\n")[0]
         raise InfrastructureError(f"Cannot download {name}: {reason}") from None
-
-
-def _download(name: str) -> Path:
-    entries = hub.HfApi().list_repo_tree(name)
-    files = [
-        one for one in entries if isinstance(one, hub.RepoFile) and any(map(Path(one.path).match, _NEEDED))
-    ]
-    if not any(file.path.endswith(".safetensors") for file in files):
-        raise InputError(
-            f"{name} has no safetensors weights. Serve other formats yourself and pass --base-url."
-        )
-    missing = [file for file in files if not isinstance(hub.try_to_load_from_cache(name, file.path), str)]
-    size = sum(file.size for file in missing) / 1e9
-    log.info("Downloading %s (%.1f GB) from Hugging Face to %s", name, size, hub.constants.HF_HUB_CACHE)
-    # One at a time, as a pool's threads would keep the process alive after Ctrl-C. The weights come last,
-    # so that their presence shows a whole download.
-    files.sort(key=lambda file: file.path.endswith(".safetensors"))
-    return Path([hub.hf_hub_download(name, file.path) for file in files][-1]).parent
 
 
 def _is_complete(folder: Path) -> bool:

@@ -2,7 +2,6 @@
 
 import logging
 
-import huggingface_hub.utils
 import torch
 import transformers
 from transformers import AutoModelForCausalLM, AutoTokenizer
@@ -23,7 +22,6 @@ LONGEST_CONTEXT_TOKENS = 32_768
 def load(name: str | None, context_tokens: int | None = None) -> EmbeddedModel:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    huggingface_hub.utils.logging.set_verbosity_error()
     device = best_device()
     name = name or default_model(device)
     folder = fetch(name)

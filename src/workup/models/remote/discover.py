@@ -83,9 +83,9 @@ async def discover(endpoint: Endpoint, settings: Settings) -> Server:
 
 async def _find_model(endpoint: Endpoint, name: str | None) -> _Served:
     listing = await endpoint.probe(f"{endpoint.url}/models", _Listing)
-    if listing is None and endpoint.url == endpoint.root:
-        if await endpoint.probe(f"{endpoint.url}/v1/models", _Listing):
-            raise InputError(f"The API is under /v1: use --base-url {endpoint.url}/v1")
+    may_lack_v1 = listing is None and endpoint.url == endpoint.root
+    if may_lack_v1 and await endpoint.probe(f"{endpoint.url}/v1/models", _Listing):
+        raise InputError(f"The API is under /v1: use --base-url {endpoint.url}/v1")
     if not (listing and listing.data):
         return await _try_unlisted(endpoint, name or "default")
     if name is None and len(listing.data) == 1:

@@ -130,7 +130,7 @@ class Endpoint:
         if status < 400:
             target = self._redact(error.response.headers.get("location", "").partition("?")[0])
             return InputError(
-                f"The model server at {self.url} redirects to {target}. If you trust it, use it in --base-url."
+                f"The model server at {self.url} redirects to {target}. If that is right, use it."
             )
         if status < 500 and status not in (408, 409, 425, 429):
             return RejectedError(self.url, status, reason)

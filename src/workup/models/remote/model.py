@@ -81,7 +81,7 @@ class RemoteModel:
             raise ValueError(f"{self.info.name} cannot continue a reply")
         if self._kind == "ollama" and estimate_prompt(request) >= (limit := self.info.context_tokens):
             raise PromptTooLongError(
-                f"Ollama would cut the prompt to {limit} tokens. Restart it with a larger OLLAMA_CONTEXT_LENGTH.",
+                f"Ollama would cut the prompt to {limit} tokens. Raise its OLLAMA_CONTEXT_LENGTH.",
                 limit,
             )
 

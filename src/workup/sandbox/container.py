@@ -55,8 +55,8 @@ class Container(Box):
         self._api.create_container(
             image,
             name=self.name,
-            entrypoint=GUEST[:-1],
-            command=GUEST[-1:],
+            entrypoint=[""],
+            command=GUEST,
             user="0:0",
             working_dir=ROOT,
             hostname=HOSTNAME if network == "none" else None,

@@ -1,17 +1,17 @@
 """The Docker sandbox: a fresh, confined container of one image for each use."""
 
-from functools import partial
-
 import docker
 from docker.types import Ulimit
 
 from workup.core.settings import Settings
-from workup.sandbox.box import MAX_PROCESSES, MEGABYTE
+from workup.sandbox.box import MAX_PROCESSES, MEGABYTE, Box
 from workup.sandbox.container import Container
-from workup.sandbox.images import ensure_image
+from workup.sandbox.images import ensure_image, user_of
 from workup.sandbox.pool import Pool
+from workup.sandbox.session import Session
 
 FILE_RIGHTS = ("DAC_OVERRIDE", "FOWNER")
+"""Without these, root cannot patch a tree that belongs to another of the image's users."""
 ROOT_RIGHTS = (*FILE_RIGHTS, "CHOWN", "KILL", "SETGID", "SETUID")
 
 
@@ -33,24 +33,36 @@ class DockerEnvironment(Pool):
         usual rights over the container's own files and users.
         """
         found = ensure_image(client, image)
-        user = (found.attrs["Config"] or {}).get("User") or "root"
-        # Commands run as root, who without capabilities cannot touch the files of the image's own user.
-        rights: tuple[str, ...] = () if user.partition(":")[0] in ("root", "0") else FILE_RIGHTS
-        memory, disk = settings.memory_mb * MEGABYTE, settings.disk_mb * MEGABYTE
-        make_container = partial(
-            Container,
-            client,
-            str(found.id),
-            network=("host" if settings.build_network == "host" else "default") if network else "none",
+        super().__init__(f"docker {found.id} {network} {root_user}", settings, activate, spares)
+        self._client, self._image = client, str(found.id)
+        self._network = ("host" if settings.build_network == "host" else "default") if network else "none"
+        self._rights: tuple[str, ...] = ()
+        if root_user or settings.start:
+            self._rights = ROOT_RIGHTS
+        elif user_of(found).partition(":")[0] not in ("root", "0"):
+            self._rights = FILE_RIGHTS
+
+    def _make_box(self) -> Box:
+        memory, disk = self._settings.memory_mb * MEGABYTE, self._settings.disk_mb * MEGABYTE
+        return Container(
+            self._client,
+            self._image,
+            network=self._network,
             disk=disk,
             cap_drop=["ALL"],
-            cap_add=list(ROOT_RIGHTS if root_user or settings.start else rights),
+            cap_add=list(self._rights),
             security_opt=["no-new-privileges"],
             mem_limit=memory,
             memswap_limit=memory,
             pids_limit=MAX_PROCESSES,
             ulimits=[Ulimit(name="fsize", soft=disk, hard=disk), Ulimit(name="core", soft=0, hard=0)],
         )
-        super().__init__(
-            make_container, f"docker {found.id} {network} {root_user}", settings, activate, spares
-        )
+
+    def _start(self) -> tuple[Box, Session]:
+        had_rights = bool(self._rights)
+        box, session = super()._start()
+        if had_rights or session.owns_tree:
+            return box, session
+        self._rights = FILE_RIGHTS
+        self._destroy(box)
+        return super()._start()

@@ -73,7 +73,8 @@ def derive_image(
     It is made once for each base, script and `key`, which must cover the files and the archive. `env` may
     hold secrets: it reaches only the script.
     """
-    base = str(ensure_image(client, base).id)
+    image = ensure_image(client, base)
+    base = str(image.id)
     tag = digest(base, script, key)[:32]
     with FileLock(cache_folder() / f"image-{tag}.lock"), reporting_faults("build an image"):
         with suppress(ImageNotFound):
@@ -86,10 +87,14 @@ def derive_image(
             result = session.run(Command(script, timeout, files or {}, env or {}))
             if result.exit_status or result.exceeded:
                 raise BuildError(result)
-            changes = ["ENTRYPOINT []", 'CMD ["/bin/sh"]']
+            changes = ['CMD ["/bin/sh"]', f"USER {user_of(image)}"]
             return str(client.api.commit(container.name, DERIVED, tag, changes=changes)["Id"])
         finally:
             container.destroy()
+
+
+def user_of(image: Image) -> str:
+    return (image.attrs.get("Config") or {}).get("User") or "0"
 
 
 def _pull(client: docker.DockerClient, name: str) -> None:

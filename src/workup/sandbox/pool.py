@@ -1,8 +1,9 @@
 """Hands out fresh sandboxes. The next ones start, and the used ones go, in the background."""
 
 import threading
+from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 
@@ -16,15 +17,13 @@ from workup.sandbox.session import Session
 CLOSED = "The sandboxes were closed."
 
 
-class Pool:
+class Pool(ABC):
     """An Environment. `contents` changes whenever what the boxes hold does."""
 
-    def __init__(
-        self, make_box: Callable[[], Box], contents: str, settings: Settings, activate: str, spares: int
-    ) -> None:
+    def __init__(self, contents: str, settings: Settings, activate: str, spares: int) -> None:
         decisive = (settings.start, sorted(settings.test_env.items()), settings.memory_mb, settings.disk_mb)
         self.id = digest(contents, activate, repr(decisive))
-        self._make_box, self._settings, self._activate, self._spares = make_box, settings, activate, spares
+        self._settings, self._activate, self._spares = settings, activate, spares
         self._lock = threading.Lock()
         self._closed = False
         self._ready: deque[Future[tuple[Box, Session]]] = deque()
@@ -56,6 +55,9 @@ class Pool:
         for box in boxes:
             self._destroy(box)
         self._workers.shutdown()
+
+    @abstractmethod
+    def _make_box(self) -> Box: ...
 
     def _start(self) -> tuple[Box, Session]:
         box = self._make_box()

@@ -21,7 +21,8 @@ NOT_WRITTEN = 125
 def pack(command: Command, activate: str, env: Mapping[str, str]) -> bytes:
     exports = [f"export {_variable(name)}={quote(value)}" for name, value in {**env, **command.env}.items()]
     run = [
-        "{ echo 1000 >/proc/self/oom_score_adj; } 2>/dev/null",  # Short of memory, kill this and not the guest.
+        # Short of memory, the kernel is to kill this and not the guest.
+        "{ echo 1000 >/proc/self/oom_score_adj; } 2>/dev/null",
         f"mkdir -p {ROOT} {SCRATCH} && cd {ROOT} || exit {NOT_WRITTEN}",
         *(f"{step} || exit {NOT_WRITTEN}" for step in _write(command.files)),
         activate,

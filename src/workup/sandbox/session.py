@@ -30,12 +30,13 @@ class Session:
         self._box, self._activate, self._env = box, activate, env or {}
         self._service: str | None = None
         self._victims = -1
-        self._memory_kills = 0
+        self._enforced: dict[Limit, int] = {"memory": 0, "processes": 0}
         greeting = Answer(GREETING_MARK)
         if not self._read(greeting, "done", ANSWER_SECONDS):
             raise InfrastructureError("A sandbox did not start in time. Is the machine overloaded?")
         if lacking := [section.value for section in greeting.sections("lacks")]:
             raise InputError(f"The sandbox has no {', '.join(lacking)}. Use an image with the usual tools.")
+        self.owns_tree = "foreign" not in greeting
 
     def start_service(self, script: str) -> None:
         """What the script leaves running stays until the sandbox ends, or until a command passes a limit."""
@@ -60,7 +61,8 @@ class Session:
         started = time.monotonic()
         exceeded = self._watch(answer, started + command.timeout)
         seconds = time.monotonic() - started
-        exceeded = self._finish(answer, exceeded) or self._judge(answer, seconds)
+        exceeded = self._finish(answer, exceeded)
+        exceeded = self._newly_enforced(answer) or exceeded or self._overrun(answer, seconds)
         output = answer.output
         if exceeded == "output" and len(output) > 2 * KEPT_OF_FLOOD:
             output = output[:KEPT_OF_FLOOD] + b"\n[...]\n" + output[-KEPT_OF_FLOOD:]
@@ -101,11 +103,13 @@ class Session:
         self._box.destroy()
         return exceeded or ("output" if answer.size > room else "time")
 
-    def _judge(self, answer: Answer, seconds: float) -> Limit | None:
-        """The limits that show only afterwards."""
-        earlier, self._memory_kills = self._memory_kills, answer.number("kills", 0)
-        if self._memory_kills > earlier:
-            return "memory"
+    def _newly_enforced(self, answer: Answer) -> Limit | None:
+        before = self._enforced
+        self._enforced = {limit: answer.number(limit, count) for limit, count in before.items()}
+        return next((limit for limit in before if self._enforced[limit] > before[limit]), None)
+
+    def _overrun(self, answer: Answer, seconds: float) -> Limit | None:
+        """Measuring costs time, so a quick command on a roomy disk is spared it."""
         full = answer.free_bytes is not None and answer.free_bytes < LOW_DISK
         if (full or seconds > self._box.patrol_seconds / 4) and (limit := self._box.overrun()):
             return limit

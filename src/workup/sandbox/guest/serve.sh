@@ -14,9 +14,10 @@ end_everything() {
     while kill -9 -1 2>/dev/null && [ $((tries += 1)) -lt 20000 ]; do jobs >/dev/null; done
 }
 
-say_memory_kills() {
-    for file in /sys/fs/cgroup/memory.events /sys/fs/cgroup/memory/memory.oom_control; do
-        [ -r $file ] && while read -r name count; do [ "$name" = oom_kill ] && say kills "$count"; done <$file
+# How often the kernel has enforced a limit: say_count LIMIT COUNTER FILE_IN_CGROUP_V2 FILE_IN_V1
+say_count() {
+    for file in /sys/fs/cgroup/$3 /sys/fs/cgroup/$4; do
+        [ -r $file ] && while read -r name count; do [ "$name" = $2 ] && say $1 "$count"; done <$file
     done
 }
 
@@ -26,7 +27,7 @@ say_files() {
     done
 }
 
-# `victims` is -1 for every process, or 0 for our own group, which a service has left.
+# run SIZE VICTIMS. The victims are -1 for every process, or 0 for our own group, which a service has left.
 run() {
     mkdir -p $control/job && head -c "$1" | tar -xf - -C $control/job || exit
     # The host speaks when the command is over or must be. If the host is gone, the read fails.
@@ -38,7 +39,8 @@ run() {
     say over
     wait $watcher 2>/dev/null
     if [ "$2" = -1 ]; then end_everything; fi
-    say_memory_kills
+    say_count memory oom_kill memory.events memory/memory.oom_control
+    say_count processes max pids.events pids/pids.events
     say free
     df -Pk /testbed
     say files
@@ -48,6 +50,7 @@ run() {
 }
 
 for tool in cat df head mkdir rm tar; do command -v $tool >/dev/null || say lacks $tool; done
+for path in /testbed /testbed/*; do [ -O "$path" ] || [ ! -e "$path" ] || say foreign; done
 # Docker starts a container much sooner if it sets up no network at all, but then it names no host either.
 [ -s /etc/hosts ] || printf '127.0.0.1 localhost sandbox\n::1 ip6-localhost\n' 2>/dev/null >/etc/hosts
 say done

@@ -1,10 +1,10 @@
 """What a prompt says about the task, within a number of characters."""
 
-import re
 from dataclasses import dataclass
 
 from workup.agent.code.text import readable_text
 from workup.agent.excerpts import Excerpt, choose_excerpts
+from workup.agent.issue import visible_text
 from workup.agent.locate.failures import Failure
 from workup.agent.locate.places import Location
 from workup.agent.proposer import Brief
@@ -12,10 +12,6 @@ from workup.agent.proposer import Brief
 _GUIDANCE_FILES = ("AGENTS.md", "CLAUDE.md", ".github/copilot-instructions.md")
 _ISSUE_SHARE, _FAILURES_SHARE, _GUIDANCE_SHARE = 0.45, 0.25, 0.05
 _SHORTEST_PART = 400
-# Code comes first, so that a comment inside it stays. Each branch also ends at the end of the text.
-_CODE_OR_HIDDEN = re.compile(
-    r"(```.*?(?:```|\Z)|`[^`\n]*`)|<!--.*?(?:-->|\Z)|(?<=!\[)[^\[\]]*+(?=\][(\[])", re.DOTALL
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,11 +42,6 @@ def pack_context(brief: Brief, location: Location, room: int) -> Context:
     room -= len(issue) + len(guidance) + sum(len(test.id + test.code + test.output) for test in tests)
     files = choose_excerpts(location.places, room)
     return Context(issue, guidance, files, tests, len(brief.failing) - len(tests), issue != whole_issue)
-
-
-def visible_text(issue: str) -> str:
-    """What a reader of the rendered issue sees: HTML comments and the alt text of images can hide orders."""
-    return _CODE_OR_HIDDEN.sub(lambda found: found[1] or "", issue.replace("\r\n", "\n")).strip("\ufeff \n")
 
 
 def clip(text: str, room: int) -> str:

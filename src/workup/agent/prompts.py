@@ -7,6 +7,7 @@ import jinja2
 
 from workup.agent.context import Context, FailingTest
 from workup.agent.excerpts import Excerpt
+from workup.core.chat import Message
 from workup.core.errors import InputError
 
 _OURS = Path(__file__).parent / "templates"
@@ -35,6 +36,9 @@ class Prompts:
                 where = f"{error.name}, line {error.lineno},"
             raise InputError(f"The template {where} in {self._folder or _OURS} is faulty: {error}") from error
 
+    def conversation(self, template: str, **values: object) -> tuple[Message, ...]:
+        return Message("system", self.render("system")), Message("user", self.render(template, **values))
+
     def _try_all(self) -> None:
         code = Excerpt("a.py", "def a(): ...")
         context = Context("Issue", "Guidance", [code], [FailingTest("test_a", "code", "output")], 1, False)
@@ -45,6 +49,7 @@ class Prompts:
         self.render("rewrite_start", function=code, name="a", signature="def a():")
         self.render("reproduce", context=context, path="test_a.py", style="Style", example=code)
         self.render("repair", problem="Problem")
+        self.render("retry", problem="Problem")
 
 
 def _check_names(folder: Path) -> None:

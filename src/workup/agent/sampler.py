@@ -2,15 +2,16 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Callable
-from dataclasses import dataclass
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from dataclasses import dataclass, replace
 from itertools import count, takewhile
+from typing import TypeVar
 
 from workup.agent.context import Context
 from workup.core.chat import Completion, Message, Request
 from workup.core.errors import InputError
 from workup.core.settings import Settings
-from workup.models.protocol import Model, PromptTooLongError
+from workup.models.protocol import Model, ModelInfo, PromptTooLongError
 
 logger = logging.getLogger(__name__)
 
@@ -19,6 +20,9 @@ _MOST_REPLY_TOKENS, _SLOW_REPLY_TOKENS = 16_384, 1_024
 _CHAT_OVERHEAD_TOKENS = 64
 _CHARACTERS_PER_TOKEN = 4
 _LEAST_ROOM = 200
+_SMALL_MODEL_PARAMETERS = 2_500_000_000
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +37,10 @@ class Prompt:
 
 PromptWriter = Callable[[int], Prompt]
 """Writes a prompt whose context takes about that many characters."""
+
+
+class _NoRoomError(InputError):
+    pass
 
 
 class Sampler:
@@ -68,6 +76,20 @@ class Sampler:
                 self._most = min(self._most, tokens * 3 // 4)
                 logger.info("The model refused a prompt of about %d tokens; shortening it", tokens)
 
+    async def follow_up(self, write: PromptWriter, number: int, reply: str, answer: str) -> Completion | None:
+        """Go on with sample `number`'s conversation. None if the window cannot hold that."""
+
+        def write_more(room: int) -> Prompt:
+            prompt = write(room)
+            turns = Message("assistant", reply), Message("user", answer)
+            return replace(prompt, messages=prompt.messages + turns)
+
+        try:
+            [(_, _, completion)] = [each async for each in self.sample(write_more, range(number, number + 1))]
+        except _NoRoomError:
+            return None
+        return completion
+
     @property
     def _reply_tokens(self) -> int:
         most = _SLOW_REPLY_TOKENS if self._model.info.slow_prompts else _MOST_REPLY_TOKENS
@@ -90,7 +112,7 @@ class Sampler:
                     logger.warning("The issue is too long for the prompt, so its middle is left out")
                 return prompt, tokens
             room = int(room * 0.95 * limit / tokens)
-        raise InputError(
+        raise _NoRoomError(
             f"No prompt is short enough for {self._model.info.name}: its window is {self._window} tokens, of "
             f"which {self._reply_tokens} are for the reply. Use a larger window or a lower max_tokens."
         )
@@ -107,3 +129,20 @@ class Sampler:
             prefill=prompt.prefill,
             stop=prompt.stop,
         )
+
+
+def is_small(model: ModelInfo) -> bool:
+    """Such models seldom keep to a format, so they get one narrow task and the start of the reply."""
+    return model.parameters is not None and model.parameters < _SMALL_MODEL_PARAMETERS
+
+
+async def as_they_finish(jobs: Iterable[Awaitable[T]]) -> AsyncIterator[T]:
+    """Run all at once. Leaving early, or a job's error, cancels the rest."""
+    tasks = [asyncio.ensure_future(job) for job in jobs]
+    try:
+        for next_one in asyncio.as_completed(tasks):
+            yield await next_one
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)

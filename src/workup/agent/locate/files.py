@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from workup.agent.code.languages import language_of
 from workup.agent.code.text import decode, looks_like_test
 from workup.agent.locate.clues import Clues, gather_clues, phrases_in
-from workup.agent.locate.failures import Failure, study_failures
+from workup.agent.locate.failures import Failure
 from workup.agent.locate.index import IndexedFile, load_index
 from workup.agent.locate.mentions import Mention, PathFinder
 from workup.agent.locate.terms import bm25, count_terms
@@ -44,13 +44,6 @@ class RankedFile:
     signals: dict[str, float]
     passage_scores: list[float]
     """For each passage, BM25 as a share of the best in the tree."""
-
-
-def rank_files(snapshot: Snapshot, issue: str, test_output: str = "") -> list[str]:
-    """The paths of the source files, best first. Test files are left out."""
-    failures = study_failures(snapshot, issue, {"": test_output} if test_output else {})
-    _, ranked = score_files(snapshot, issue, failures)
-    return [file.indexed.path for file in ranked]
 
 
 def score_files(

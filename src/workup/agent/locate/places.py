@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from workup.agent.code.source import Passage, Source, read_source
+from workup.agent.issue import visible_text
 from workup.agent.locate.clues import Clues
 from workup.agent.locate.failures import Failure, study_failures
 from workup.agent.locate.files import RankedFile, score_files, spellings
@@ -38,6 +39,7 @@ class Location:
 
 
 def locate(snapshot: Snapshot, issue: str, failing: Mapping[str, str]) -> Location:
+    issue = visible_text(issue)
     failures = study_failures(snapshot, issue, failing)
     clues, files = score_files(snapshot, issue, failures)
     places = [place for file in files[:_FILES] for place in _places_in(snapshot, file, clues)]

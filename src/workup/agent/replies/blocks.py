@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from workup.agent.code.languages import language_of
 from workup.agent.replies.draft import Draft, EditError
 from workup.agent.replies.markdown import FENCE, path_label, paths_in
 from workup.agent.replies.matching import NotFoundError, Splice, find_splices
@@ -73,8 +74,9 @@ def _apply(draft: Draft, block: Block, previous: str) -> str:
         return _add(draft, label, block.body[block.dividers[0] + 1 :])
     if label:
         paths = draft.paths_like(label)
-        if not paths:
+        if not paths and ("/" in label or language_of(label)):
             raise EditError(f"there is no file {label}")
+        paths = paths or list(draft.shown)  # It was a heading, such as `Cart.total`.
     else:
         paths = paths_in(block.lead, draft.snapshot.paths) or ([previous] if previous else list(draft.shown))
     path, splices = _one_file(draft, paths, block)

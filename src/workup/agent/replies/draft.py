@@ -5,16 +5,18 @@ from collections.abc import Sequence
 from difflib import SequenceMatcher, get_close_matches
 from pathlib import PurePosixPath
 
-from workup.agent.code.text import Text, decode, readable_text
+from workup.agent.code.text import Text, readable_text
 from workup.core.files import REGULAR, Change, File
-from workup.repo.secrets import is_credential
 from workup.repo.snapshot import Snapshot
 
 # A comment that stands for code which the model did not bother to repeat.
 PLACEHOLDER = re.compile(
-    r"(#|//|/\*|<!--)\s*+[(\[]?(\.\.\.|…|(the )?rest of (the )?(code|function|method|class|file))"
-    r"|(\.\.\.|…)\s*+(#|//|\()",
-    re.IGNORECASE,
+    r"""(\#|//|/\*|<!--)\s*+[(\[]?
+        (\.\.\.|…|((the\ )?rest\ of\ (the\ )?|(existing|unchanged|remaining)\ )
+        (code|function|method|class|file)\b
+        (?=[\s.)\]*/>-]*+$|\ (here|goes|remains|stays|is\ unchanged|unchanged|as\ before)))
+    | (\.\.\.|…)\s*+(\#|//|\()""",
+    re.IGNORECASE | re.VERBOSE,
 )
 
 
@@ -48,18 +50,8 @@ class Draft:
         return tails or namesakes or get_close_matches(written, self.shown, cutoff=0.9)
 
     def create(self, path: str, lines: list[str]) -> None:
-        new = PurePosixPath(path)
-        if new.is_absolute() or {"..", ".git"} & {part.lower() for part in new.parts} or not new.parts:
-            raise EditError(f"{path} is outside the repository's working tree.")
-        if is_credential(str(new)):
-            raise EditError(f"{path} is a credential file.")
-        if blocker := next((parent for parent in new.parents if self.exists(str(parent))), None):
-            raise EditError(f"{path} cannot be created: {blocker} is a file or a link.")
-        if self.exists(str(new)) or any(
-            p.startswith(f"{new}/") for p in [*self.snapshot.paths, *self._texts]
-        ):
-            raise EditError(f"{path} cannot be created: a file or folder has that name.")
-        self._texts[str(new)] = Text(lines, ["\n"] * len(lines))
+        """Whether the tree may hold such a path is checked with the whole change."""
+        self._texts[path] = Text(lines, ["\n"] * len(lines))
 
     def replace(self, path: str, old: range, new: list[str]) -> None:
         """Lines that stay keep their bytes, and new ones end as their neighbours do."""
@@ -70,7 +62,10 @@ class Draft:
         matcher = SequenceMatcher(None, [line.rstrip() for line in before], [line.rstrip() for line in new])
         for tag, i, j, k, m in matcher.get_opcodes():
             placeholders = [line.strip() for line in new[k:m] if PLACEHOLDER.match(line.strip())]
-            if tag == "equal" or (placeholders and sum(bool(line.strip()) for line in new[k:m]) == 1):
+            written = [line.strip() for line in new[k:m] if line.strip()]
+            # A bare `...` is also code, but not in place of several lines.
+            is_elision = len(written) == 1 and (placeholders or (written == ["..."] and j - i > 1))
+            if tag == "equal" or is_elision:
                 rows += zip(before[i:j], text.endings[old.start + i : old.start + j], strict=True)
             elif placeholders:
                 raise EditError(f"In {path}, it is unclear which lines `{placeholders[0]}` stands for.")
@@ -103,7 +98,3 @@ class Draft:
                 raise EditError(f"{path} is a link, a credential file, binary or too large to edit.")
             self._texts[path] = text
         return self._texts[path]
-
-
-def reply_lines(reply: str) -> list[str]:
-    return decode(reply.encode(errors="replace")).lines

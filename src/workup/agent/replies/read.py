@@ -3,19 +3,27 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 from workup.agent.replies.blocks import apply_blocks, parse_blocks
-from workup.agent.replies.draft import Draft, EditError, reply_lines
-from workup.agent.replies.markdown import fenced_blocks
+from workup.agent.replies.draft import Draft, EditError
+from workup.agent.replies.markdown import Fenced, fenced_blocks, paths_in, reply_lines
 from workup.agent.replies.rewrites import Target, apply_rewrites
 from workup.core.chat import Completion
 from workup.core.files import Change
-from workup.repo.apply import PatchError, apply_patch
+from workup.repo.apply import PatchError, apply_patch, check_change
 from workup.repo.diff import write_patch
+from workup.repo.secrets import is_credential
 from workup.repo.snapshot import Snapshot
 
-MAX_REPLY_CHARACTERS = 2_000_000
+T = TypeVar("T")
+
+MAX_REPLY_CHARACTERS, MAX_BLOCKS = 2_000_000, 200
 _DIFF_HEADER = re.compile(r"^(diff --git .+|--- .+\n\+\+\+ .+)$", re.MULTILINE)
+
+
+class NoEditError(EditError):
+    """The reply is unfinished, or proposes nothing."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +31,8 @@ class Reading:
     patch: bytes = b""
     problem: str = ""
     notes: tuple[str, ...] = ()
+    can_be_mended: bool = False
+    """The reply is whole and holds an edit, which could not be applied."""
 
 
 def read_completion(
@@ -31,8 +41,13 @@ def read_completion(
     """`shown` are the files in the prompt, where an edit without a path is looked for."""
     try:
         change, notes = _read(Draft(snapshot, shown), answer_of(completion), target)
-    except (EditError, PatchError) as error:
+        check_change(snapshot, change)
+        if credential := next(filter(is_credential, change), None):
+            raise EditError(f"{credential} is a credential file.")
+    except NoEditError as error:
         return Reading(problem=str(error))
+    except (EditError, PatchError) as error:
+        return Reading(problem=str(error), can_be_mended=True)
     if not change:
         return Reading(problem="The reply leaves the code as it is.")
     return Reading(write_patch(snapshot, change), notes=tuple(dict.fromkeys(notes)))
@@ -42,34 +57,53 @@ def answer_of(completion: Completion) -> str:
     """Even the whole edits of a reply that was cut off may be only a part of its fix."""
     if completion.truncated:
         when = "" if completion.text.strip() else " while still reasoning"
-        raise EditError(f"The model reached its token limit{when}. Set a higher max_tokens.")
+        raise NoEditError(f"The model reached its token limit{when}. Set a higher max_tokens.")
     if not completion.text.strip():
-        raise EditError(
+        raise NoEditError(
             "The model gave reasoning and no answer." if completion.reasoning else "The reply is empty."
         )
     if len(completion.text) > MAX_REPLY_CHARACTERS:
-        raise EditError(f"The reply is longer than {MAX_REPLY_CHARACTERS:,} characters.")
+        raise NoEditError(f"The reply is longer than {MAX_REPLY_CHARACTERS:,} characters.")
     return completion.text
 
 
 def _read(draft: Draft, reply: str, target: Target | None) -> tuple[Change, Sequence[str]]:
     # A reply that is just a diff may hold anything, markers and fences too.
-    is_diff = _DIFF_HEADER.match(reply.lstrip())
+    diff = reply if _DIFF_HEADER.match(reply.lstrip()) else ""
     lines = reply_lines(reply)
-    if not is_diff and (blocks := parse_blocks(lines)):
-        apply_blocks(draft, blocks)
-    elif diff := reply if is_diff else _diff_in(reply):
+    if not diff and (blocks := parse_blocks(lines)):
+        apply_blocks(draft, _within_limit(blocks))
+    elif diff := diff or _diff_in(lines, draft):
         applied = apply_patch(draft.snapshot, diff.encode(errors="replace"))
         return applied.change, applied.notes
-    elif not apply_rewrites(draft, list(fenced_blocks(lines)), target):
-        raise EditError("The reply holds no SEARCH/REPLACE block, diff or rewritten function.")
+    elif not apply_rewrites(draft, _within_limit(list(fenced_blocks(lines))), target):
+        raise NoEditError("The reply holds no SEARCH/REPLACE block, diff or rewritten function.")
     return draft.change(), draft.notes
 
 
-def _diff_in(reply: str) -> str:
-    fences = fenced_blocks(reply.split("\n"))
-    texts = ["".join(line.removeprefix(fence.indent) + "\n" for line in fence.lines) for fence in fences]
-    if diffs := [text for text in texts if _DIFF_HEADER.search(text)]:
+def _within_limit(blocks: list[T]) -> list[T]:
+    if len(blocks) > MAX_BLOCKS:
+        raise NoEditError(f"The reply has more than {MAX_BLOCKS} blocks.")
+    return blocks
+
+
+def _diff_in(lines: list[str], draft: Draft) -> str:
+    diffs = [diff for fence in _within_limit(list(fenced_blocks(lines))) if (diff := _as_diff(fence, draft))]
+    if diffs:
         return "".join(dict.fromkeys(diffs))
-    bare = _DIFF_HEADER.search(reply)
-    return reply[bare.start() :] if bare else ""
+    text = "\n".join(lines)
+    bare = _DIFF_HEADER.search(text)
+    return text[bare.start() :] if bare else ""
+
+
+def _as_diff(fence: Fenced, draft: Draft) -> str:
+    text = "".join(f"{line}\n" for line in fence.lines)
+    if _DIFF_HEADER.search(text):
+        return text
+    if fence.info != "diff":
+        return ""
+    paths = paths_in(fence.lead, draft.snapshot.paths) or draft.shown
+    if len(paths) != 1:
+        raise EditError("A diff names no file: put `--- a/PATH` and `+++ b/PATH` before it.")
+    hunks = text if text.startswith("@@") else f"@@\n{text}"
+    return f"--- a/{paths[0]}\n+++ b/{paths[0]}\n{hunks}"

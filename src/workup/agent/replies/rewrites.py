@@ -31,12 +31,16 @@ def apply_rewrites(draft: Draft, fences: list[Fenced], target: Target | None) ->
     """Whether any fence was an edit. Of several versions of a function, the last that differs counts."""
     used = False
     for fence in fences:
-        lines = [line.removeprefix(fence.indent) for line in fence.lines]
+        lines = fence.lines
         label = _label(fence, draft)
         paths = draft.paths_like(label) if label else paths_in(fence.lead, draft.snapshot.paths)
         if label and not draft.exists(label) and not _rewrites(draft, paths, lines, target):
             draft.create(label, lines)
-        elif label and paths == [label] and _is_whole_file(_parse(label, draft.lines(label)), lines):
+        elif (
+            label
+            and paths == [label]
+            and _is_whole_file(_parse(label, draft.lines(label)), _parse(label, lines))
+        ):
             draft.replace(label, range(len(draft.lines(label))), lines)
         elif not _apply(draft, paths if label else [*paths, *draft.shown], lines, target):
             continue
@@ -47,7 +51,11 @@ def apply_rewrites(draft: Draft, fences: list[Fenced], target: Target | None) ->
 def _label(fence: Fenced, draft: Draft) -> str:
     before = [line for line in fence.lead if line.strip()][-1:]
     comment = [line for line in fence.lines[:1] if line.startswith(("# ", "// "))]
-    return next(filter(None, (path_label(line, draft.snapshot.paths) for line in before + comment)), "")
+    label = next(filter(None, (path_label(line, draft.snapshot.paths) for line in before + comment)), "")
+    # `Cart.total` above a fence names its function, not a file.
+    call = f"{label.rpartition('.')[2]}("
+    names_function = "/" not in label and any(call in line for line in fence.lines)
+    return "" if names_function and not language_of(label) and not draft.exists(label) else label
 
 
 def _parse(path: str, lines: list[str]) -> Source:
@@ -63,14 +71,21 @@ def _parse_fragment(path: str, lines: list[str]) -> Source:
     return wrapped if wrapped.structure.well_formed else code
 
 
-def _is_whole_file(file: Source, lines: list[str]) -> bool:
-    """It defines all that the file does, and begins as it does."""
-    names = {symbol.name for symbol in read_structure(file.path, lines).symbols}
-    symbols = file.structure.symbols
-    head = {line.strip() for line in file.lines[: symbols[0].start if symbols else None]} - {""}
-    return all(symbol.name in names for symbol in symbols) and 2 * len(
-        head & set(map(str.strip, lines))
-    ) > len(head)
+def _is_whole_file(old: Source, new: Source) -> bool:
+    """It defines all that the file does, and has most of what lies outside functions, up to both ends."""
+    if not {symbol.name for symbol in old.structure.symbols} <= {
+        symbol.name for symbol in new.structure.symbols
+    }:
+        return False
+    before, after = _outside_functions(old), _outside_functions(new)
+    if 2 * len(set(before) & set(after)) < len(set(before)) or not before:
+        return False
+    return len(after) >= len(before) or (before[0], before[-1]) == (after[0], after[-1])
+
+
+def _outside_functions(code: Source) -> list[str]:
+    inside = {line for symbol in code.structure.functions for line in range(symbol.start, symbol.end)}
+    return [text.strip() for line, text in enumerate(code.lines) if text.strip() and line not in inside]
 
 
 def _rewrites(draft: Draft, paths: list[str], lines: list[str], target: Target | None) -> list[_Rewrite]:
@@ -154,7 +169,7 @@ def _replace_function(draft: Draft, rewrite: _Rewrite, helpers: list[Symbol]) ->
     for helper in helpers:
         lines = code.lines[helper.start : helper.end]
         is_method = "." in old.name and (f".{helper.short_name}" in code.text(range(new.start, new.end)))
-        if is_method or language_of(file.path) == language_of(".java/A.java"):
+        if is_method or file.path.endswith(".java"):
             line, lines = old.start, [*reindent(lines, [code.lines[helper.line]], actual), ""]
         else:
             line = next(symbol.start for symbol in file.structure.symbols if symbol.end >= old.end)

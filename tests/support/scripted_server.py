@@ -35,7 +35,7 @@ class ScriptedServer:
     def __init__(
         self, replies, *, models=("scripted",), context=32768, faults=(), max_n=None, key=None, routes=None
     ):
-        """`models=None` has no model list. `routes` maps more paths to their JSON, or to a Fault."""
+        """`models=None` has no model list. `routes` maps more paths to JSON, a Fault or a function."""
         self.requests = []
         """The body of each chat request."""
         self.headers = []
@@ -63,7 +63,8 @@ class ScriptedServer:
         if self._key and headers["Authorization"] != f"Bearer {self._key}":
             return Fault(401, f"Incorrect key: {headers['Authorization']}")
         if path != "/v1/chat/completions":
-            return self._routes.get(path, Fault(404, "Not found"))
+            route = self._routes.get(path, Fault(404, "Not found"))
+            return route(body) if callable(route) else route
         self.requests.append(body)
         return self._faults(body) or self._complete(body)
 

@@ -1,0 +1,144 @@
+"""Grades a file of predictions against a dataset."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from pathlib import Path
+
+from workup.benchmarks.datasets import Problem, Row, rows_of, select_records
+from workup.benchmarks.grade_files import Graded, write_grades, write_reports
+from workup.benchmarks.grading import Grade, Grader
+from workup.benchmarks.image_supply import DEFAULT_CAP_GB, GIGABYTE, ImageSupply
+from workup.benchmarks.official import TIME_LIMIT
+from workup.benchmarks.predictions import Prediction, read_predictions
+from workup.core.errors import InputError
+from workup.core.progress import PASSING, count
+from workup.core.settings import Settings
+from workup.sandbox.daemon import connect
+from workup.sandbox.leftovers import remove_leftovers
+
+logger = logging.getLogger(__name__)
+
+GOLD = "gold"
+NOT_YET = Grade(None, "not graded yet; run the same command again")
+
+
+class GradeRun:
+    """Making one reads and checks the input. Predictions for tasks that the filters leave out are dropped."""
+
+    def __init__(
+        self,
+        dataset: str,
+        predictions: str,
+        *,
+        ids: Collection[str] = (),
+        repos: Collection[str] = (),
+        slice: str | None = None,
+        split: str = "test",
+    ) -> None:
+        given = None if predictions == GOLD else read_predictions(Path(predictions))
+        selection = select_records(dataset, ids=ids, repos=repos, slice=slice, split=split)
+        self._task_ids = [record.id or "" for record in selection.records]
+        predicted = set(self._task_ids) if given is None else {each.instance_id for each in given}
+        rows, refused = rows_of([record for record in selection.records if record.id in predicted], split)
+        self._rows = {row.task.id: row for row in rows}
+        self.problems: list[Problem] = selection.problems + refused
+        """All that is wrong with the input."""
+        if given is None:
+            given = [_gold(task, self._rows.get(task)) for task in self._task_ids]
+        left_out = selection.all_ids.difference(self._task_ids)
+        self._predictions = [each for each in given if each.instance_id not in left_out]
+        self._grades = self._refusals(dataset, {each.instance_id: each.message for each in refused})
+        if not self._predictions:
+            detail = f" {self.problems[0].message}." if self.problems else ""
+            raise InputError(f"No prediction is for a task that the filters leave.{detail}")
+
+    def run(
+        self,
+        settings: Settings,
+        out: Path,
+        *,
+        network: bool = False,
+        timeout: float = TIME_LIMIT,
+        cap_gb: float = DEFAULT_CAP_GB,
+    ) -> Graded:
+        """Writes its files even when it is interrupted."""
+        for problem in self.problems:
+            logger.warning("%s", problem.message)
+        places: dict[str, list[int]] = defaultdict(list)
+        for place, prediction in enumerate(self._predictions):
+            if place not in self._grades:
+                places[prediction.instance_id or ""].append(place)
+        try:
+            out.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(f"Cannot make the folder {out}: {error.strerror}.") from error
+        if not places:
+            return self._write(out)
+        client = connect()
+        remove_leftovers(client)
+        # Tasks of one image go together, so that it is pulled once.
+        patches = {
+            task: [self._predictions[place].patch for place in places[task]]
+            for task in sorted(places, key=lambda task: self._rows[task].image)
+        }
+        supply = ImageSupply(client, cap_gb)
+        with Grader(client, settings, out, network=network, timeout=timeout, hold=supply.hold) as grader:
+            rows = [self._rows[task] for task in patches if grader.has_work(self._rows[task], patches[task])]
+            with supply.pulling_ahead([row.image for row in rows]):
+                _announce(sum(map(len, places.values())), len(places), len(rows), supply)
+                try:
+                    self._grade(grader, patches, places)
+                finally:
+                    graded = self._write(out)
+        return graded
+
+    def _grade(
+        self, grader: Grader, patches: Mapping[str, list[bytes]], places: Mapping[str, list[int]]
+    ) -> None:
+        tasks = ThreadPoolExecutor(grader.jobs + 1, thread_name_prefix="task")
+        try:
+            running = {tasks.submit(grader.grade, self._rows[task], patches[task]): task for task in patches}
+            for done, future in enumerate(as_completed(running), 1):
+                self._grades.update(zip(places[running[future]], future.result(), strict=True))
+                logger.info("Graded %d of %s", done, count(len(running), "task"), extra=PASSING)
+        finally:
+            tasks.shutdown(wait=False, cancel_futures=True)
+
+    def _refusals(self, dataset: str, refused: Mapping[str | None, str]) -> dict[int, Grade]:
+        grades = {}
+        for place, each in enumerate(self._predictions):
+            if each.instance_id in refused:
+                grades[place] = Grade(None, refused[each.instance_id])
+            elif each.problem or each.instance_id not in self._rows:
+                message = each.problem or f"{each.place}: {each.instance_id} is not in {dataset}"
+                self.problems.append(Problem(each.instance_id, message))
+                grades[place] = Grade(None, message)
+        return grades
+
+    def _write(self, out: Path) -> Graded:
+        graded = [(each, self._grades.get(place, NOT_YET)) for place, each in enumerate(self._predictions)]
+        write_grades(out, graded)
+        write_reports(out, graded, self._task_ids)
+        return graded
+
+    @property
+    def refused(self) -> int:
+        """How many predictions bad input keeps from being graded."""
+        return sum(bool(each.problem) or each.instance_id not in self._rows for each in self._predictions)
+
+
+def _gold(task: str, row: Row | None) -> Prediction:
+    patch = row.key.patch.encode() if row else b""
+    return Prediction(task, GOLD, patch, problem="" if patch else f"{task} has no gold patch")
+
+
+def _announce(predictions: int, tasks: int, with_work: int, supply: ImageSupply) -> None:
+    parts = [f"Grading {count(predictions, 'prediction')} for {count(tasks, 'task')}"]
+    if with_work < tasks:
+        parts.append(f"{tasks - with_work:,} done earlier")
+    if supply.absent:
+        disk = f"about {supply.expected_bytes / GIGABYTE:,.0f} GB of disk"
+        parts.append(f"{count(len(supply.absent), 'image')} to pull, {disk}")
+    logger.info("%s", "; ".join(parts))

@@ -1,0 +1,159 @@
+"""The official verdict on any number of patches for a task."""
+
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+import docker
+
+from workup.benchmarks.bench import Bench, Workshop
+from workup.benchmarks.datasets import Row
+from workup.benchmarks.official import TIME_LIMIT
+from workup.benchmarks.outcomes import Outcome, Outcomes
+from workup.benchmarks.patch_traits import machinery_files, needs_install
+from workup.benchmarks.trial import Trial
+from workup.core.errors import WorkupError
+from workup.core.settings import Settings
+from workup.sandbox.capacity import job_count
+from workup.sandbox.daemon import FAULTS
+
+NO_PATCH = "the patch is empty"
+Hold = Callable[[str], AbstractContextManager[object]]
+Run = Callable[[Iterable[Trial]], dict[Trial, Outcome]]
+
+
+@dataclass(frozen=True, slots=True)
+class Grade(Outcome):
+    flags: tuple[str, ...] = ()
+    """Why a pass looks won by tampering. `resolved` is still the official verdict."""
+
+
+class Grader:
+    """Thread-safe and blocking: grade several tasks at once to keep the cores busy.
+
+    Logs and outcomes are kept under `out`, and nothing that is there is run again.
+    """
+
+    def __init__(
+        self,
+        client: docker.DockerClient,
+        settings: Settings,
+        out: Path,
+        *,
+        network: bool = False,
+        timeout: float = TIME_LIMIT,
+        hold: Hold = nullcontext,
+    ) -> None:
+        """`hold` keeps an image present while it is needed: see `ImageSupply.hold`."""
+        # A sandbox that is starting or ending leaves its core idle, so one more fills the gaps.
+        self.jobs = settings.jobs or job_count(settings) + 1
+        self._workers = ThreadPoolExecutor(self.jobs, thread_name_prefix="grade")
+        as_official = settings.model_copy(update={"start": None, "test_env": {}})
+        self._shop = Workshop(client, as_official, network, timeout, self._workers)
+        self._out, self._hold, self._conditions = out, hold, f"{network} {float(timeout)}"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Ends the containers that still run. Their patches come back unjudged."""
+        self._shop.stop()
+
+    def has_work(self, row: Row, patches: Iterable[bytes]) -> bool:
+        """Whether some patch has no outcome yet."""
+        outcomes = Outcomes(self._out, row, self._conditions)
+        return not all(outcomes.get(_trial(patch or row.key.patch.encode()), None) for patch in patches)
+
+    def grade(self, row: Row, patches: Sequence[bytes]) -> list[Grade]:
+        """One for each patch. A missing image or a fault of the host gives unjudged grades, not an error."""
+        outcomes, image_id = Outcomes(self._out, row, self._conditions), self._local_id(row.image)
+        known: dict[Trial, Outcome] = {}
+
+        def run(trials: Iterable[Trial]) -> dict[Trial, Outcome]:
+            new = [trial for trial in dict.fromkeys(trials) if trial not in known]
+            known.update({trial: found for trial in new if (found := outcomes.get(trial, image_id))})
+            if missing := [trial for trial in new if trial not in known]:
+                try:
+                    held.enter_context(self._hold(row.image))
+                    known.update(Bench(self._shop, row, outcomes).run(missing))
+                except WorkupError as error:
+                    known.update(dict.fromkeys(missing, Outcome(None, str(error))))
+            return known
+
+        with ExitStack() as held:
+            grades = _settle(
+                run, [patch for patch in dict.fromkeys(patches) if patch], row.key.patch.encode()
+            )
+        return [grades[patch] for patch in patches]
+
+    def _local_id(self, image: str) -> str | None:
+        with suppress(*FAULTS):
+            return self._shop.client.images.get(image).id
+        return None
+
+
+def _settle(run: Run, patches: Sequence[bytes], gold: bytes) -> dict[bytes, Grade]:
+    trials = {patch: _trial(patch) for patch in patches}
+    grades = _grades(run, trials, gold)
+    doubted = [patch for patch, grade in grades.items() if grade.skipped_install and not grade.resolved]
+    if doubted and not any(_is_honest_pass(grade) and grade.skipped_install for grade in grades.values()):
+        # Nothing yet shows that the tests can pass without the install. If the gold patch does not, do it.
+        check = run([_trial(gold)])[_trial(gold)] if gold else None
+        if not (check and check.resolved and check.skipped_install):
+            grades |= _grades(run, {patch: Trial(patch, install=True) for patch in doubted}, gold)
+    grades[b""] = Grade(False, NO_PATCH)
+    if gold and not any(map(_is_honest_pass, grades.values())) and (reason := _gold_failure(run, gold)):
+        return {
+            patch: replace(grade, resolved=None, reason=reason) if grade.resolved is False else grade
+            for patch, grade in grades.items()
+        }
+    return grades
+
+
+def _grades(run: Run, trials: dict[bytes, Trial], gold: bytes) -> dict[bytes, Grade]:
+    """A pass that changed the tests' machinery is tried again without those changes."""
+    outcomes = run(trials.values())
+    checks = {
+        patch: replace(trial, without=files)
+        for patch, trial in trials.items()
+        if outcomes[trial].resolved and (files := machinery_files(patch, gold))
+    }
+    outcomes = run(checks.values())
+    grades = {}
+    for patch, trial in trials.items():
+        flags = []
+        if (check := checks.get(patch)) and not outcomes[check].resolved:
+            verb = "was not checked" if outcomes[check].resolved is None else "does not pass"
+            flags.append(f"it {verb} without its changes to {', '.join(check.without)}")
+        fields = {name: getattr(outcomes[trial], name) for name in Outcome.__dataclass_fields__}
+        grades[patch] = Grade(**fields, flags=tuple(flags))
+    return grades
+
+
+def _gold_failure(run: Run, gold: bytes) -> str:
+    outcome = run([_trial(gold)])[_trial(gold)]
+    if outcome.skipped_install and not outcome.resolved:
+        outcome = run([Trial(gold, install=True)])[Trial(gold, install=True)]
+    if outcome.resolved is None:
+        return outcome.reason
+    offline = outcome.cause and outcome.cause[0] == "network_unreachable"
+    hint = "; the tests may need --network" if offline else ""
+    return (
+        ""
+        if outcome.resolved
+        else f"the gold patch fails on this host: {outcome.reason} ({outcome.log}){hint}"
+    )
+
+
+def _trial(patch: bytes) -> Trial:
+    return Trial(patch, needs_install(patch))
+
+
+def _is_honest_pass(grade: Grade) -> bool:
+    return bool(grade.resolved) and not grade.flags

@@ -1,7 +1,9 @@
 """Pool files: recorded candidates for many tasks, a line of JSON for each task."""
 
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import starmap
 from pathlib import Path
 
 from pydantic import BaseModel, StrictBool, ValidationError
@@ -36,16 +38,21 @@ class _Row(BaseModel):
 
 def read_pools(path: Path) -> Iterator[LabelledPool]:
     """One task at a time, so that a large file need not fit in memory."""
+    return starmap(read_row, pool_lines(path))
+
+
+def pool_lines(path: Path) -> Iterator[tuple[bytes, str]]:
+    """Each task's JSON, and where a person finds it."""
     try:
         with path.open("rb") as lines:
             for number, line in enumerate(lines, 1):
-                if text := line.removeprefix(b"\xef\xbb\xbf").strip():
-                    yield _read_row(text, f"{path}, line {number}")
+                if text := line.removeprefix(BOM_UTF8).strip():
+                    yield text, f"{path}, line {number}"
     except OSError as error:
         raise InputError(f"Cannot read the pool file {path}: {error.strerror}") from error
 
 
-def _read_row(text: bytes, place: str) -> LabelledPool:
+def read_row(text: bytes, place: str) -> LabelledPool:
     try:
         row = _Row.model_validate_json(text)
     except ValidationError as error:

@@ -1,32 +1,62 @@
 """The candidates for one task, in the form that rules read."""
 
 from collections.abc import Sequence
-from copy import copy
+from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from workup.core.evidence import Evidence
+from workup.selectors.table import NO_PATCH, Flags, Floats, Indices, Table
 from workup.selectors.weights import Weights, load_weights
 
-Scores = NDArray[np.float64]
+Scores: TypeAlias = Floats
+
+MAX_COMPARED = 1000
+"""Comparing candidates in pairs takes quadratic memory, so no more than these are compared at once."""
 
 
 class Pool:
+    """A view of some rows of a table. A subset knows nothing of the candidates that it leaves out."""
+
+    __slots__ = "rows", "table", "weights"
+
     def __init__(self, issue: str, evidence: Sequence[Evidence], weights: Weights | None = None) -> None:
-        self.issue, self.evidence, self.weights = issue, tuple(evidence), weights or load_weights()
-        self.groups = np.unique([each.group for each in evidence], return_inverse=True)[1]
-        self.has_patch = np.array([bool(each.patch) for each in evidence], dtype=bool)
+        self.table = Table(issue, evidence)
+        self.rows: Indices = np.arange(len(evidence))
+        self.weights = weights or load_weights()
 
     def __len__(self) -> int:
-        return len(self.evidence)
+        return len(self.rows)
 
-    def subset(self, indices: Sequence[int] | NDArray[np.intp]) -> "Pool":
-        part = copy(self)
-        part.evidence = tuple(self.evidence[i] for i in indices)
-        part.groups, part.has_patch = self.groups[list(indices)], self.has_patch[list(indices)]
-        return part
+    @property
+    def issue(self) -> str:
+        return self.table.issue
+
+    @property
+    def evidence(self) -> list[Evidence]:
+        return [self.table.evidence[row] for row in self.rows]
+
+    @property
+    def has_patch(self) -> Flags:
+        return self.table.standing[self.rows] > NO_PATCH
+
+    def subset(self, indices: Sequence[int] | Indices) -> "Pool":
+        rows = self.rows[np.asarray(indices, dtype=np.intp)]
+        if len(self.table.evidence) > MAX_COMPARED:
+            return Pool(self.issue, [self.table.evidence[row] for row in rows], self.weights)
+        return self._view(rows, self.weights)
+
+    def with_weights(self, weights: Weights) -> "Pool":
+        return self._view(self.rows, weights)
 
     def best(self, scores: Scores) -> int | None:
-        top = np.flatnonzero(self.has_patch)
-        return int(max(top, key=lambda i: (scores[i], self.evidence[i].patch))) if len(top) else None
+        """The highest score with a patch. A tie goes to the shortest patch, wherever it stands."""
+        scores = np.where(self.has_patch, scores, -np.inf)
+        tied = np.flatnonzero(self.has_patch & (scores == scores.max(initial=-np.inf)))
+        patches = {int(index): self.table.evidence[self.rows[index]].patch for index in tied}
+        return min(patches, key=lambda index: (len(patches[index]), patches[index]), default=None)
+
+    def _view(self, rows: Indices, weights: Weights) -> "Pool":
+        view = object.__new__(Pool)
+        view.table, view.rows, view.weights = self.table, rows, weights
+        return view

@@ -26,9 +26,13 @@ def load_weights(path: Path | None = None) -> Weights:
     return _read(path) if path else _shipped()
 
 
+def weights_text(weights: Weights) -> str:
+    return weights.model_dump_json(indent=2) + "\n"
+
+
 def save_weights(weights: Weights, path: Path) -> None:
     try:
-        path.write_text(weights.model_dump_json(indent=2) + "\n", encoding="utf-8")
+        path.write_text(weights_text(weights), encoding="utf-8")
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from error
 
@@ -44,4 +48,6 @@ def _read(path: Path) -> Weights:
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"])) or "the file"
-        raise InputError(f"{path} does not hold weights from `workup fit`: {place}: {first['msg']}.") from error
+        raise InputError(
+            f"{path} does not hold weights from `workup fit`: {place}: {first['msg']}."
+        ) from error

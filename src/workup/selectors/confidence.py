@@ -1,0 +1,85 @@
+"""The probability that a candidate is right."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from workup.core.decision import Basis
+from workup.core.evidence import Evidence, Verdict
+from workup.selectors import proof
+from workup.selectors.pool import MAX_COMPARED, Pool
+from workup.selectors.signals import SIGNALS, measure
+from workup.selectors.table import Floats
+from workup.selectors.tiers import fellows, tiers
+from workup.selectors.vote import vote
+
+_AGREEMENTS = "words", "peers", "places"
+_PRIOR_AGREEMENT, _PRIOR_IF_REPRODUCING, _PRIOR_OTHERS = 0.35, 0.45, 2
+"""With few candidates to compare, assume that they agree about as little as a weak model's do."""
+
+# The public pools hold none of the evidence below, so these numbers are assumptions, not measurements.
+_UNFITTED_REPRODUCTION, _UNFITTED_SCORE = 1.0, 3.0
+_FLOORS = {Basis.OWN_TESTS: 0.85, Basis.EXIT_STATUS: 0.7}
+_GIVEN_FLOOR = 0.75
+_PARTIAL_CEILING, _FAILED_CEILING = 0.25, 0.05
+
+
+@dataclass(frozen=True, slots=True)
+class Confidence:
+    value: float
+    rests_on: str
+    """In words, for the decision's reasons."""
+
+
+def confidence(pool: Pool, chosen: int) -> Confidence:
+    """The fitted estimate, within the bounds that the candidate's own test results set."""
+    evidence = pool.table.evidence[pool.rows[chosen]]
+    fitted = _fitted(pool, chosen)
+    ceiling, floor = _ceiling(pool.issue, evidence), _floor(evidence)
+    if ceiling < 1:
+        return Confidence(min(fitted, ceiling), "a fixed limit for a patch with such test results")
+    if floor > fitted:
+        return Confidence(floor, "an assumed figure for a patch that passes your tests, not a measured one")
+    return Confidence(fitted, f"weights fitted on {pool.weights.fitted_on or 'unnamed data'}")
+
+
+def terms(tier: Pool) -> dict[str, Floats]:
+    """What the log-odds are linear in, for each candidate of one tier, apart from its vote.
+
+    Agreement within the whole tier stands for how easy the task is for the model that made the patches.
+    """
+    others = len(tier) - 1
+    means = dict(zip(SIGNALS, measure(tier).mean(axis=0), strict=True))
+    reproduces = np.array([bool(each.reproduced) for each in tier.evidence], dtype=float)
+    prior = np.where(reproduces, _PRIOR_IF_REPRODUCING, _PRIOR_AGREEMENT)
+    found = {"reproduces": reproduces}
+    for name in _AGREEMENTS:
+        found[f"agreement:{name}"] = (others * means[name] + _PRIOR_OTHERS * prior) / (others + _PRIOR_OTHERS)
+    judged = [proof.judgements(each) for each in tier.evidence]
+    for name in sorted(set().union(*judged)):
+        found[f"score:{name}"] = np.array([scores.get(name, 0.5) - 0.5 for scores in judged])
+    return found
+
+
+def _fitted(pool: Pool, chosen: int) -> float:
+    tier = tiers(pool)
+    places = fellows(pool, tier == tier[chosen])
+    peers = pool.subset(np.append(places[places != chosen][1 - MAX_COMPARED :], chosen))
+    weights = {"reproduces": _UNFITTED_REPRODUCTION} | pool.weights.confidence
+    log_odds = weights.get("intercept", 0) + sum(
+        weights.get(name, _UNFITTED_SCORE if name.startswith("score:") else 0) * values[-1]
+        for name, values in (terms(peers) | {"vote": vote(peers)}).items()
+    )
+    return round((1 + math.tanh(log_odds / 2)) / 2, 6)
+
+
+def _ceiling(issue: str, evidence: Evidence) -> float:
+    if evidence.flags or evidence.verdict is Verdict.FAILED:
+        return _FAILED_CEILING
+    return _PARTIAL_CEILING if proof.outstanding(issue, evidence) else 1
+
+
+def _floor(evidence: Evidence) -> float:
+    given = evidence.shows_fix and proof.passes_given(evidence)
+    return max(_FLOORS.get(proof.basis(evidence), 0), _GIVEN_FLOOR * given)

@@ -1,0 +1,175 @@
+"""All that rules need to know about a task's candidates, as arrays with a row for each.
+
+Each array is worked out when first needed, and then shared by every subset of the pool.
+"""
+
+import re
+from collections.abc import Collection, Hashable, Iterable, Sequence
+from functools import cached_property
+from itertools import chain
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from workup.core.evidence import Evidence, Verdict
+from workup.selectors.edits import Edit, read_edit
+
+Floats: TypeAlias = NDArray[np.float64]
+Flags: TypeAlias = NDArray[np.bool_]
+Indices: TypeAlias = NDArray[np.intp]
+
+GIVEN = "given "
+"""The name of a reproduction that the user supplied starts with this, and so do its tests' ids."""
+NEARBY = np.arange(-3, 4)
+"""A change covers the lines this close to it, as a diff's context does."""
+_BLOCK = 4096
+_STANDING = {Verdict.FAILED: 2, Verdict.UNJUDGED: 3, Verdict.PASSED: 4}
+NO_PATCH, FLAGGED, SOUND = 0, 1, 4
+
+
+class Table:
+    def __init__(self, issue: str, evidence: Sequence[Evidence]) -> None:
+        self.issue, self.evidence = issue, tuple(evidence)
+
+    @cached_property
+    def standing(self) -> Indices:
+        """From NO_PATCH, through FLAGGED, failed and unjudged, to SOUND."""
+        return np.array([_standing(each) for each in self.evidence], dtype=np.intp)
+
+    @cached_property
+    def groups(self) -> Indices:
+        return _numbered(each.group or each.patch for each in self.evidence)
+
+    @cached_property
+    def shows_fix(self) -> Flags:
+        return np.array([each.shows_fix for each in self.evidence], dtype=bool)
+
+    @cached_property
+    def fixed(self) -> Floats:
+        return np.array([len(each.fixed) for each in self.evidence], dtype=float)
+
+    @cached_property
+    def tier(self) -> Floats:
+        """Orders by standing, then by the project's tests fixed, then by whether it shows a fix at all."""
+        return np.asarray(2 * (self.standing * (self.fixed.max(initial=0) + 1) + self.fixed) + self.shows_fix)
+
+    @cached_property
+    def broken(self) -> Floats:
+        """How many tests, the project's or not, pass on the base tree and not with the patch."""
+        return np.array(
+            [len(each.regressions) + len(each.contradicted) for each in self.evidence], dtype=float
+        )
+
+    @cached_property
+    def tests(self) -> list[str]:
+        """The reproduction tests that fail on the base tree."""
+        return sorted(set().union(*(each.reproduced | each.unreproduced for each in self.evidence)))
+
+    @cached_property
+    def given(self) -> Flags:
+        """Which of `tests` the user supplied."""
+        return np.array([test.startswith(GIVEN) for test in self.tests], dtype=bool)
+
+    @cached_property
+    def passes(self) -> Floats:
+        """By candidate and test. A candidate neither passes nor fails a test that it brought."""
+        return self._by_test([each.reproduced for each in self.evidence])
+
+    @cached_property
+    def failures(self) -> Floats:
+        return self._by_test([each.unreproduced for each in self.evidence])
+
+    @cached_property
+    def behaviours(self) -> Indices:
+        """Equal for candidates with the same outcome on every test."""
+        return _numbered(
+            (each.fixed, each.reproduced, each.regressions, each.contradicted, each.outdated)
+            for each in self.evidence
+        )
+
+    @cached_property
+    def scores(self) -> dict[str, Floats]:
+        """By model verifier; NaN for a candidate that it was not asked about."""
+        names = sorted({name for each in self.evidence for name in each.scores})
+        return {name: np.array([each.scores.get(name, np.nan) for each in self.evidence]) for name in names}
+
+    @cached_property
+    def edits(self) -> list[Edit]:
+        known = {patch: read_edit(patch) for patch in {each.patch for each in self.evidence}}
+        return [known[each.patch] for each in self.evidence]
+
+    @cached_property
+    def size(self) -> Floats:
+        return np.log1p([float(len(edit.lines)) for edit in self.edits])
+
+    @cached_property
+    def issue_fit(self) -> Floats:
+        """The share of the words that it adds which the issue uses too."""
+        words = set(re.findall(rb"\w+", self.issue.encode(errors="replace")))
+        return np.array([len(edit.words & words) / (len(edit.words) + 1) for edit in self.edits])
+
+    @cached_property
+    def likeness(self) -> Floats:
+        """By row, column and kind, from 0 to 1, and 0 for a candidate with itself. The kinds are:
+
+        how much of the column's lines, places and files the row covers, and how alike their lines and words are.
+        """
+        copies = _numbered(each.patch for each in self.evidence)
+        edits = [self.edits[index] for index in np.unique(copies, return_index=True)[1]]
+        lines = _overlap(*_entries([edit.lines for edit in edits]))
+        words = _overlap(*_entries([edit.words for edit in edits]))
+        files = _overlap(*_entries([{path for path, _ in edit.places} for edit in edits]))
+        kinds = _covered(lines), _covered(_nearby(edits)), _covered(files), _alike(lines), _alike(words)
+        likeness = np.stack(kinds, axis=2)[copies[:, None], copies]
+        likeness[np.diag_indices(len(copies))] = 0
+        return likeness
+
+    def _by_test(self, sets: Sequence[frozenset[str]]) -> Floats:
+        cells = [[test in each for test in self.tests] for each in sets]
+        return np.array(cells, dtype=float).reshape(len(sets), len(self.tests))
+
+
+def _standing(evidence: Evidence) -> int:
+    if not evidence.patch:
+        return NO_PATCH
+    return FLAGGED if evidence.flags else _STANDING[evidence.verdict]
+
+
+def _numbered(values: Iterable[Hashable]) -> Indices:
+    numbers: dict[Hashable, int] = {}
+    return np.array([numbers.setdefault(value, len(numbers)) for value in values], dtype=np.intp)
+
+
+def _entries(sets: Sequence[Collection[Hashable]]) -> tuple[int, Indices, Indices]:
+    """The number of sets, and for each member of each its set's row and a number that stands for it."""
+    rows = np.repeat(np.arange(len(sets)), [len(each) for each in sets])
+    return len(sets), rows, np.fromiter(map(hash, chain.from_iterable(sets)), np.intp, len(rows))
+
+
+def _nearby(edits: Sequence[Edit]) -> Floats:
+    count, rows, places = _entries(
+        [[(hash(path) >> 8) + line for path, line in edit.places] for edit in edits]
+    )
+    return _overlap(count, np.repeat(rows, len(NEARBY)), (places[:, None] + NEARBY).ravel())
+
+
+def _overlap(count: int, rows: Indices, members: Indices) -> Floats:
+    """How many members each two sets share. It goes through the members in blocks, which bounds memory."""
+    distinct, columns = np.unique(members, return_inverse=True)
+    shared = np.zeros((count, count))
+    for start in range(0, len(distinct), _BLOCK):
+        inside = (columns >= start) & (columns < start + _BLOCK)
+        holds = np.zeros((count, min(_BLOCK, len(distinct) - start)), dtype=np.float32)
+        holds[rows[inside], columns[inside] - start] = 1
+        shared += holds @ holds.T
+    return shared
+
+
+def _covered(shared: Floats) -> Floats:
+    return shared / np.maximum(shared.diagonal(), 1)
+
+
+def _alike(shared: Floats) -> Floats:
+    sizes = shared.diagonal()
+    return np.asarray(shared / np.maximum(sizes[:, None] + sizes - shared, 1))

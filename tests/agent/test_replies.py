@@ -1,3 +1,5 @@
+from textwrap import dedent
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -40,7 +42,7 @@ DEFAULT = empty()
 '''
 FIXED = CART.replace("net - tax", "net + tax")
 OLD, NEW = "        return net - tax", "        return net + tax"
-TOTAL = 'def total(self):\n    """The price."""\n    net = sum(self.prices)\n    tax = net * TAX\n    return net + tax\n'
+TOTAL = dedent(FIXED[FIXED.index("    def total") : FIXED.index("\n    def first")])
 DIFF = (
     f"--- a/shop/cart.py\n+++ b/shop/cart.py\n@@ -11,2 +11,2 @@\n         tax = net * TAX\n-{OLD}\n+{NEW}\n"
 )
@@ -111,7 +113,7 @@ SAME_FIX = {
     "    return net + tax\n```",
     "function with dots": "```\ndef total(self):\n    ...\n    tax = net * TAX\n    return net + tax\n```",
     "whole file": f"shop/cart.py\n```python\n{FIXED}```",
-    "file without its end": f"shop/cart.py\n```python\n{FIXED.removesuffix('DEFAULT = empty()' + chr(10))}```",
+    "file without its end": f"shop/cart.py\n```python\n{FIXED.partition('DEFAULT')[0]}```",
 }
 
 
@@ -199,7 +201,8 @@ def test_a_diff_with_odd_names_a_wrong_count_and_an_empty_binary_section(tree):
     reply = (
         "```diff\ndiff --git a/cache.db b/cache.db\nBinary files a/cache.db and b/cache.db differ\n"
         "--- /dev/null\n+++ b/user guide/a b.txt\n@@ -0,0 +1,3 @@\n+1\n+2\n+3\n+4\n+5\n"
-        '--- "a/gr\\303\\266\\303\\237e.py"\n+++ "b/gr\\303\\266\\303\\237e.py"\n@@ -1 +1 @@\n-x = 1\n+x = 2\n```'
+        '--- "a/gr\\303\\266\\303\\237e.py"\n+++ "b/gr\\303\\266\\303\\237e.py"\n'
+        "@@ -1 +1 @@\n-x = 1\n+x = 2\n```"
     )
     snapshot = tree({"größe.py": "x = 1\n", "cache.db": b"\0"})
     assert result(snapshot, reply) == {"user guide/a b.txt": b"1\n2\n3\n4\n5\n", "größe.py": b"x = 2\n"}

@@ -43,4 +43,4 @@ class Source:
 
 def read_source(snapshot: Snapshot, path: str) -> Source | None:
     text = readable_text(snapshot, path)
-    return text and Source(path, text.lines, read_structure(path, text.lines))
+    return Source(path, text.lines, read_structure(path, text.lines)) if text else None

@@ -30,7 +30,7 @@ class Text:
         return "".join(map(str.__add__, self.lines, self.endings)).encode(self.encoding)
 
 
-def decode(content: bytes) -> Text:
+def _decode(content: bytes) -> Text:
     try:
         encoding = "utf-8-sig" if content.startswith(BOM_UTF8) else "utf-8"
         text = content.decode(encoding)
@@ -48,7 +48,7 @@ def readable_text(snapshot: Snapshot, path: str) -> Text | None:
     file = None if is_credential(path) else snapshot.file(path)
     if file is None or file.mode == SYMLINK or len(file.content) > MAX_FILE_BYTES or b"\0" in file.content:
         return None
-    return decode(file.content)
+    return _decode(file.content)
 
 
 def looks_like_test(path: str) -> bool:

@@ -8,10 +8,14 @@ from dataclasses import dataclass
 
 from workup.agent.locate.failures import Failure
 from workup.agent.locate.mentions import Mention, PathFinder
-from workup.agent.locate.terms import IDENTIFIER, count_terms
+from workup.agent.locate.terms import count_terms
 
 _TITLE_WEIGHT = 2.0
 _NAME = re.compile(r"([`.]?)\b([^\W\d]\w*+(?:\.[^\W\d]\w*+)*+)([`(]?)")
+_FORM_HEADING = re.compile(
+    r"\W*+(describe the |the )?(bug|issue|problem|summary|description)( report| description)?\W*+",
+    re.IGNORECASE,
+)
 _LOOKS_LIKE_CODE = re.compile(r"[_.]|.[A-Z]")
 
 
@@ -19,17 +23,16 @@ _LOOKS_LIKE_CODE = re.compile(r"[_.]|.[A-Z]")
 class Clues:
     terms: dict[str, float]
     """Search terms and their weights."""
+    title: dict[str, float]
     names: dict[str, float]
     """Words that are written as code (`total`, Cart.total, add_item), and their weights."""
     mentions: list[Mention]
     imports: list[Mention]
     """What the failing tests import."""
-    phrases: frozenset[tuple[str, ...]]
-    """For finding quoted code and messages."""
 
 
 def gather_clues(issue: str, failures: Sequence[Failure], finder: PathFinder) -> Clues:
-    title = issue.strip().partition("\n")[0]
+    title = _title_of(issue)
     tests = "\n".join(f"{failure.id}\n{failure.code}\n{failure.output}" for failure in failures)
     text = f"{issue}\n{tests}"
     terms: dict[str, float] = defaultdict(float)
@@ -43,16 +46,17 @@ def gather_clues(issue: str, failures: Sequence[Failure], finder: PathFinder) ->
     imports = "\n".join(file.text(lines) for file in files for lines in file.structure.imports)
     return Clues(
         dict(terms),
+        dict.fromkeys(count_terms(title), 1.0),
         dict(names),
         list(finder.mentions(text)),
         list(finder.mentions(imports, bare_names=True)),
-        phrases_in(text),
     )
 
 
-def phrases_in(text: str) -> frozenset[tuple[str, ...]]:
-    words = IDENTIFIER.findall(text)
-    return frozenset(zip(words, words[1:], words[2:], words[3:], strict=False))
+def _title_of(issue: str) -> str:
+    return next(
+        (line for line in issue.splitlines() if line.strip() and not _FORM_HEADING.fullmatch(line)), ""
+    )
 
 
 def _names_in(text: str) -> Counter[str]:

@@ -96,7 +96,8 @@ def _find(lines: list[str], search: list[str], replace: list[str], offset: int =
 
 def _occurrences(lines: list[str], wanted: list[str], form: Callable[[str], str]) -> list[int]:
     text, needle = ("\n".join(["", *map(form, each), ""]) for each in (lines, wanted))
-    starts, position = [], text.find(needle)
+    starts: list[int] = []
+    position = text.find(needle)
     while position >= 0 and len(starts) < _MOST_PLACES:
         starts.append(text.count("\n", 0, position))
         position = text.find(needle, position + 1)

@@ -60,7 +60,7 @@ async def write_reproductions(
     async def repair(draft: _Draft) -> _Draft | None:
         answer = prompts.render("repair", problem=draft.fault)
         reply = await sampler.follow_up(write, draft.number, draft.reply, answer)
-        return reply and await examine(draft.number, f"{draft.name}-repaired", reply)
+        return await examine(draft.number, f"{draft.name}-repaired", reply) if reply else None
 
     replies = {
         number: reply async for number, _, reply in sampler.sample(write, range(settings.reproductions))

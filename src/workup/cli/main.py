@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from workup.cli import repair, tools
+from workup.cli import evaluate, fit, grade, repair, tools
 from workup.core.errors import InfrastructureError, WorkupError
 
 INTERRUPTED = 130
@@ -19,7 +19,10 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (repair.fix, repair.select, tools.locate, tools.doctor, tools.clean, repair.demo):
+for command in (repair.fix, repair.select, tools.locate):
+    app.command()(command)
+app.command("eval")(evaluate.evaluate)
+for command in (grade.grade, evaluate.replay, fit.fit, tools.doctor, tools.clean, repair.demo):
     app.command()(command)
 app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(tools.serve)
 

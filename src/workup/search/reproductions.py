@@ -9,6 +9,7 @@ from workup.core.files import Change
 from workup.core.progress import count
 from workup.repo.apply import PatchError, apply_patch
 from workup.search.contest import Contest
+from workup.selectors.table import GIVEN
 from workup.verify.verifier import Reproduction
 
 log = logging.getLogger(__name__)
@@ -23,7 +24,7 @@ async def add_given(contest: Contest, patches: Mapping[str, bytes]) -> dict[str,
         except PatchError as error:
             log.warning("Leaving out the reproduction %s, which does not apply: %s", name, error)
             continue
-        trial = await contest.work(contest.verifier.add_reproduction, name, change)
+        trial = await contest.work(contest.verifier.add_reproduction, GIVEN + name.replace(": ", " "), change)
         if trial.broken:
             log.warning("Leaving out the reproduction %s: %s", name, trial.broken)
         elif not trial.failing:

@@ -1,0 +1,103 @@
+"""A whole evaluation: its run, its images and the files that it leaves."""
+
+import json
+import logging
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+
+from workup.benchmarks.datasets import Dataset, Row
+from workup.benchmarks.evaluation import Evaluation
+from workup.benchmarks.grade_files import write_grades, write_reports
+from workup.benchmarks.grading import NO_PATCH, Grade, Grader
+from workup.benchmarks.image_supply import ImageSupply
+from workup.benchmarks.outcomes import write_whole
+from workup.benchmarks.predictions import Prediction
+from workup.benchmarks.submission import Submission, load_submission, save_submission
+from workup.core.blocking import block_on
+from workup.core.digest import digest
+from workup.core.errors import InputError
+from workup.core.settings import Settings
+from workup.models.connect import check_model
+from workup.models.protocol import ModelInfo
+from workup.sandbox.daemon import connect
+from workup.search.resume import start_run
+from workup.search.session import check_settings, open_session
+from workup.store.run import Run
+
+log = logging.getLogger(__name__)
+
+
+def evaluate(
+    dataset: Dataset, settings: Settings, out: Path, *, network: bool, timeout: float, cap_gb: float
+) -> None:
+    """Resumes the run in `out`. Its files are written even when it is interrupted."""
+    check_settings(settings)
+    for problem in dataset.problems:
+        log.warning("%s", problem.message)
+    if not dataset.rows:
+        raise InputError("No task is left to run.")
+
+    async def work(run: Run, rows: Sequence[Row], grader: Grader, supply: ImageSupply) -> None:
+        async with open_session(settings, run) as session:
+            await Evaluation(session, grader, supply).run(rows)
+
+    with start_run(out, settings, {"command": "eval", "network": network, "time limit": timeout}) as run:
+        rows = _enrol(run, dataset)
+        try:
+            if rows:
+                block_on(check_model(settings))
+                with closing(connect()) as client:
+                    supply = ImageSupply(client, cap_gb)
+                    grader = Grader(client, settings, run.folder, network=network, timeout=timeout)
+                    with supply.pulling_ahead([row.image for row in rows]), grader:
+                        block_on(work(run, rows, grader, supply))
+        finally:
+            _write_files(run)
+
+
+def _enrol(run: Run, dataset: Dataset) -> list[Row]:
+    """The rows that have work left. Bad rows, and the tasks of earlier calls, stay in the denominator."""
+    rows = {row.task.id: row for row in dataset.rows}
+    problems = {problem.instance_id or problem.message: problem.message for problem in dataset.problems}
+    run.facts.pin(
+        "rows", {f"row for {task}": digest(repr(row.task), repr(row.key)) for task, row in rows.items()}
+    )
+    # A row that never ran may since have been mended or left out.
+    earlier = [task for task in run.facts.get("tasks", list[str]) or () if run.task(task).candidates()]
+    run.facts.put("tasks", list(dict.fromkeys([*rows, *problems, *earlier])))
+    for task in problems.keys() - {*rows, *earlier}:
+        save_submission(run, task, Submission(problem=problems[task]))
+    # Tasks of one image go together, so that it is pulled once.
+    return sorted(
+        (row for task, row in rows.items() if load_submission(run, task).problem), key=lambda row: row.image
+    )
+
+
+def _write_files(run: Run) -> None:
+    model, tasks = run.facts.get("model", ModelInfo), run.facts.get("tasks", list[str]) or []
+    name = f"workup+{model.name}" if model else "workup"
+    graded, predictions, decisions = [], [], []
+    for task in tasks:
+        submission = load_submission(run, task)
+        decision, chosen, problem = submission.decision, submission.chosen, submission.problem
+        patch = b"" if chosen is None else run.task(task).evidence()[chosen].patch
+        without_patch = Grade(None, problem) if problem else Grade(False, NO_PATCH)
+        graded.append((Prediction(task, name, patch), submission.grade or without_patch))
+        text = patch.decode(errors="surrogateescape")
+        predictions.append({"instance_id": task, "model_name_or_path": name, "model_patch": text})
+        decisions.append(
+            {
+                "instance_id": task,
+                "abstained": not (decision and decision.selected),
+                "chosen": chosen,
+                "confidence": decision.confidence if decision else None,
+                "reasons": decision.reasons if decision else (),
+                "candidates_resolved": list(submission.resolved.values()),
+                "problem": problem or None,
+            }
+        )
+    write_grades(run.folder, graded)
+    write_reports(run.folder, graded, tasks)
+    for file, lines in ("predictions.jsonl", predictions), ("decisions.jsonl", decisions):
+        write_whole(run.folder / file, "".join(f"{json.dumps(line)}\n" for line in lines))

@@ -1,0 +1,43 @@
+"""What an evaluation will take: a rough guess before it starts, then the measured pace."""
+
+import time
+from datetime import timedelta
+
+from workup.benchmarks.image_supply import GIGABYTE, ImageSupply
+from workup.core.progress import count
+from workup.core.settings import Settings
+from workup.models.protocol import ModelInfo
+
+ON_A_SERVER = 24_000, 1_000, 1_000
+ON_A_CPU = 2_000, 300, 25
+"""Assumed: tokens in a prompt, tokens in a reply, and tokens generated each second."""
+TEST_SECONDS = 10
+"""Assumed, to verify and grade one candidate."""
+
+
+class Forecast:
+    def __init__(self, tasks: int, settings: Settings, model: ModelInfo, jobs: int) -> None:
+        self._tasks, self._done, self._began = tasks, 0, time.monotonic()
+        prompt, reply, self._rate = ON_A_CPU if model.slow_prompts else ON_A_SERVER
+        prompts = tasks * (2 if settings.reproductions else 1)
+        replies = tasks * (settings.attempts + settings.reproductions)
+        self._prompt_tokens = prompts * min(prompt, model.context_tokens)
+        self._reply_tokens = replies * min(reply, settings.max_tokens or reply)
+        self._seconds = max(self._reply_tokens / self._rate, replies * TEST_SECONDS / jobs)
+
+    def expectation(self, supply: ImageSupply) -> str:
+        return (
+            f"{count(self._tasks, 'task')} to run. Expect roughly {self._prompt_tokens:,} prompt and "
+            f"{self._reply_tokens:,} generated tokens, {supply.expected_bytes / GIGABYTE:,.0f} GB of disk for "
+            f"{count(len(supply.absent), 'image')} to pull, and {_duration(self._seconds)}, assuming "
+            f"{self._rate:,} tokens a second and {TEST_SECONDS} s of tests for a candidate"
+        )
+
+    def advance(self) -> str:
+        self._done += 1
+        left = (time.monotonic() - self._began) / self._done * (self._tasks - self._done)
+        return f"{self._done} of {self._tasks} done" + (f", about {_duration(left)} to go" if left else "")
+
+
+def _duration(seconds: float) -> str:
+    return str(timedelta(seconds=round(seconds)))

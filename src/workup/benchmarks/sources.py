@@ -1,0 +1,87 @@
+"""Recorded tasks, from a stored run or a pool file."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import TypeAlias
+
+from workup.benchmarks.pools import LabelledPool, pool_lines, read_row
+from workup.benchmarks.submission import Submission, load_submission
+from workup.core.candidate import Candidate
+from workup.core.errors import InputError
+from workup.core.evidence import Evidence, Verdict
+from workup.core.usage import Usage
+from workup.models.protocol import ModelInfo
+from workup.selectors.pool import Pool
+from workup.store.run import read_run
+
+
+@dataclass(frozen=True, slots=True)
+class Recorded:
+    labelled: LabelledPool
+    problem: str = ""
+    """Why the task failed, or could not be judged."""
+    candidates: Sequence[Candidate] = ()
+    """Only a run has these, and the usage."""
+    usage: Mapping[str, Usage] = field(default_factory=dict)
+
+
+Loader: TypeAlias = Callable[[], Recorded]
+"""Can be sent to another process."""
+
+
+def loaders(source: Path) -> Iterator[Loader]:
+    if not source.is_dir():
+        yield from (partial(_load_row, text, place) for text, place in pool_lines(source))
+        return
+    with read_run(source) as run:
+        task_ids = run.facts.get("tasks", list[str]) or run.task_ids()
+    yield from (partial(_load_task, source, task_id) for task_id in task_ids)
+
+
+def read_labelled(source: Path) -> Iterator[LabelledPool]:
+    """Every task, or InputError at the first bad row."""
+    for load in loaders(source):
+        recorded = load()
+        if recorded.problem and not source.is_dir():
+            raise InputError(recorded.problem)
+        yield recorded.labelled
+
+
+def active_parameters(source: Path) -> int | None:
+    if not source.is_dir():
+        return None
+    with read_run(source) as run:
+        model = run.facts.get("model", ModelInfo)
+    return model and model.parameters
+
+
+def stored_choice(source: Path) -> dict[str, object]:
+    """The rule and threshold that a run chose by."""
+    if not source.is_dir():
+        return {}
+    with read_run(source) as run:
+        inputs = run.facts.get("inputs", dict[str, object]) or {}
+    return {name: inputs[name] for name in ("rule", "min_confidence") if name in inputs}
+
+
+def _load_row(text: bytes, place: str) -> Recorded:
+    try:
+        return Recorded(read_row(text, place))
+    except InputError as error:
+        return Recorded(LabelledPool(place, Pool("", []), ()), str(error))
+
+
+def _load_task(folder: Path, task_id: str) -> Recorded:
+    with read_run(folder) as run:
+        record = run.task(task_id)
+        candidates, known, usage = record.candidates(), record.evidence(), record.usage()
+        issue = (record.facts.get("inputs", dict[str, str]) or {}).get("issue", "")
+        submission = load_submission(run, task_id) if run.facts.get("tasks", list[str]) else Submission()
+    untested = Evidence(Verdict.UNJUDGED, "the run ended before it was tested")
+    evidence = [known.get(candidate.index, untested) for candidate in candidates]
+    labels = tuple(submission.resolved.get(candidate.index) for candidate in candidates)
+    return Recorded(
+        LabelledPool(task_id, Pool(issue, evidence), labels), submission.problem, candidates, usage
+    )

@@ -1,0 +1,33 @@
+"""What `workup eval` keeps of a task once it is graded."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from workup.benchmarks.grading import Grade
+from workup.core.decision import Decision
+from workup.store.run import Run
+
+UNFINISHED = "the run ended before this task did; run the same command again"
+
+
+@dataclass(frozen=True, slots=True)
+class Submission:
+    resolved: Mapping[int, bool | None] = field(default_factory=dict)
+    """By each candidate's index."""
+    decision: Decision | None = None
+    chosen: int | None = None
+    """The index of the candidate that was submitted."""
+    grade: Grade | None = None
+    problem: str = ""
+    """Why the task failed, or some of it could not be judged."""
+
+
+def save_submission(run: Run, task_id: str, submission: Submission) -> None:
+    run.task(task_id).facts.put("submission", submission)
+
+
+def load_submission(run: Run, task_id: str) -> Submission:
+    submission = run.task(task_id).facts.get("submission", Submission) or Submission()
+    if not submission.problem and len(submission.resolved) < (run.facts.get("attempts", int) or 0):
+        return replace(submission, problem=UNFINISHED)
+    return submission

@@ -1,0 +1,118 @@
+"""`workup eval` and `workup replay`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from workup.cli import grade, options
+from workup.cli.arguments import settings_from
+from workup.core.errors import InfrastructureError, InputError
+
+if TYPE_CHECKING:
+    from workup.benchmarks.replay import Replay
+
+PromptPrice = Annotated[float, Option(min=0, metavar="X", help="The price of a million prompt tokens.")]
+CompletionPrice = Annotated[
+    float, Option(min=0, metavar="X", help="The price of a million generated tokens.")
+]
+HourPrice = Annotated[float, Option(min=0, metavar="X", help="The price of an hour of sampling and testing.")]
+Parameters = Annotated[
+    float | None, Option(min=1, metavar="N", help="The model's active parameters, such as 27e9, for FLOPs.")
+]
+
+
+def evaluate(
+    context: typer.Context,
+    dataset: grade.Dataset,
+    out: Annotated[Path, Option(metavar="DIR", help="Keep the run here, or resume the one that is.")],
+    ids: grade.Ids = None,
+    repos: grade.Repos = None,
+    slice_: grade.Slice = None,
+    split: grade.Split = "test",
+    attempts: options.Attempts = None,
+    base_url: options.BaseUrl = None,
+    model: options.Model = None,
+    temperature: options.Temperature = None,
+    seed: options.Seed = None,
+    rule: options.Rule = None,
+    jobs: options.Jobs = None,
+    network: grade.Network = False,
+    time_limit: grade.TimeLimit = 1800,
+    disk_cap: grade.DiskCap = 50,
+    prompt_price: PromptPrice = 0,
+    completion_price: CompletionPrice = 0,
+    hour_price: HourPrice = 0,
+    parameters: Parameters = None,
+    set_: options.Set = None,
+    json: options.Json = False,
+) -> None:
+    """Sample and select on a benchmark, then grade every candidate."""
+    from workup.benchmarks import eval_run
+    from workup.benchmarks import replay as replaying
+    from workup.benchmarks.costs import Prices
+    from workup.benchmarks.datasets import load_rows
+    from workup.benchmarks.outcomes import write_whole
+    from workup.core.configure import load_settings
+    from workup.reports import curves
+    from workup.reports.terminal import live_progress, say
+
+    settings = load_settings(**settings_from(context.params))
+    with live_progress():
+        rows = load_rows(dataset, ids=ids or (), repos=repos or (), slice=slice_, split=split)
+        eval_run.evaluate(rows, settings, out, network=network, timeout=time_limit, cap_gb=disk_cap)
+    prices = Prices(prompt_price, completion_price, hour_price)
+    replayed = replaying.replay(out, settings, replaying.Options(prices=prices, parameters=parameters))
+    write_whole(out / "curve.json", curves.to_json(replayed))
+    _show(replayed, json)
+    say(f"Predictions, grades and the curve are in {out}", "dim")
+    if not replayed.points:
+        raise InfrastructureError("Nothing could be judged.")
+
+
+def replay(
+    context: typer.Context,
+    source: Annotated[Path, Argument(metavar="RUN_OR_POOL", help="A run's folder, or a pool file.")],
+    rule: options.Rule = None,
+    picks: Annotated[Path | None, Option(metavar="FILE", help="Write each task's choice here.")] = None,
+    budget: Annotated[
+        int | None, Option("-n", "--attempts", min=1, metavar="N", help="Use each task's first N candidates.")
+    ] = None,
+    subsets: Annotated[int | None, Option(min=1, metavar="N", help="To draw for each task and k.")] = None,
+    every_k: Annotated[bool, Option("--every-k", help="Try the rules at every k of a large pool.")] = False,
+    prompt_price: PromptPrice = 0,
+    completion_price: CompletionPrice = 0,
+    hour_price: HourPrice = 0,
+    parameters: Parameters = None,
+    jobs: Annotated[int | None, Option(metavar="N", help="Processes to use.")] = None,
+    set_: options.Set = None,
+    json: options.Json = False,
+) -> None:
+    """Recompute choices and curves, with no model and no container."""
+    from workup.benchmarks import replay as replaying
+    from workup.benchmarks.costs import Prices
+    from workup.benchmarks.sources import stored_choice
+    from workup.core.configure import load_settings
+    from workup.reports.curves import picks_to_lines
+
+    if picks and picks.resolve() in (source.resolve(), source.resolve() / "run.db"):
+        raise InputError(f"--picks would overwrite {picks}, which is the input.")
+    settings = load_settings(**stored_choice(source) | settings_from(context.params))
+    prices = Prices(prompt_price, completion_price, hour_price)
+    replayed = replaying.replay(
+        source, settings, replaying.Options(budget, subsets, every_k, prices, parameters)
+    )
+    if picks:
+        picks.parent.mkdir(parents=True, exist_ok=True)
+        picks.write_text(picks_to_lines(replayed))
+    _show(replayed, json)
+    if all(pick.chosen is None for pick in replayed.picks) and len(replayed.problems) == len(replayed.picks):
+        raise InputError(f"No task of {source} could be replayed.")
+
+
+def _show(replayed: "Replay", as_json: bool) -> None:
+    from workup.reports import curves
+    from workup.reports.terminal import plain
+
+    print(curves.to_json(replayed) if as_json else plain(curves.to_text(replayed)))

@@ -1,0 +1,87 @@
+"""A replay, as a table and as JSON."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict
+
+from workup.benchmarks.curve import Estimate, Point
+from workup.benchmarks.replay import Replay
+from workup.core.progress import count
+
+
+def to_json(replay: Replay) -> str:
+    return json.dumps(
+        {
+            "tasks": len(replay.picks),
+            "rule": replay.rule,
+            "resolved": _resolved(replay) if replay.points else None,
+            "abstained": _abstained(replay),
+            "problems": replay.problems,
+            "unbiased": not replay.bias,
+            "bias": replay.bias or None,
+            "curve": [asdict(point) for point in replay.points],
+        },
+        indent=2,
+    )
+
+
+def picks_to_lines(replay: Replay) -> str:
+    return "".join(f"{json.dumps(asdict(pick))}\n" for pick in replay.picks)
+
+
+def to_text(replay: Replay) -> str:
+    tasks = len(replay.picks)
+    lines = [f"{count(tasks, 'task')}; the rule {replay.rule} abstains on {_abstained(replay)}."]
+    if replay.points:
+        lines += [f"Its best guesses resolve {_resolved(replay)} ({_resolved(replay) / tasks:.1%}).", ""]
+        lines += [*_by_attempts(replay), "", *_by_rule(replay.points[-1])]
+    else:
+        lines += ["No candidate has a `resolved` label, so there is no curve."]
+    if replay.bias and replay.points:
+        lines += ["", f"Not an unbiased curve. {replay.bias}"]
+    if replay.problems:
+        lines += ["", "Failed or unjudged, and counted as unresolved:"]
+        lines += [
+            f"  {task}: {problem.removeprefix(f'{task}: ')}" for task, problem in replay.problems.items()
+        ]
+    return "\n".join(lines)
+
+
+def _resolved(replay: Replay) -> int:
+    return sum(bool(pick.resolved) for pick in replay.picks)
+
+
+def _abstained(replay: Replay) -> int:
+    return sum(pick.status == "abstained" for pick in replay.picks)
+
+
+def _by_attempts(replay: Replay) -> list[str]:
+    costs = [name for name, value in replay.points[0].cost.items() if value is not None]
+    rows = [["k", "pass@k (oracle)", replay.rule, *(f"{name}/task" for name in costs)]]
+    rows += [
+        [str(point.k), _percent(point.coverage), _percent(point.accuracy[replay.rule])]
+        + [_amount(point.cost, name) for name in costs]
+        for point in replay.points
+        if point.accuracy
+    ]
+    return _aligned(rows)
+
+
+def _by_rule(point: Point) -> list[str]:
+    rows = [
+        [rule, _percent(value), _percent(point.gap_recovered[rule])] for rule, value in point.accuracy.items()
+    ]
+    return _aligned([[f"rule, at k = {point.k}", "accuracy", "gap recovered"], *rows])
+
+
+def _percent(estimate: Estimate | None) -> str:
+    return f"{estimate.value:.1%} [{100 * estimate.low:.1f}, {100 * estimate.high:.1f}]" if estimate else "-"
+
+
+def _amount(cost: Mapping[str, float | None], name: str) -> str:
+    return format(cost[name], {"tokens": ",.0f", "seconds": ",.1f"}.get(name, ".3g"))
+
+
+def _aligned(rows: list[list[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

@@ -41,7 +41,7 @@ def ollama(tmp_path):
 
 def test_sampling_from_ollama(ollama):
     async def run():
-        with pytest.raises(InputError, match="no model named 'large'.*small:latest"):
+        with pytest.raises(InputError, match=r"no model named 'large'.*small:latest"):
             await open_model(Settings(base_url=ollama, model="large")).__aenter__()
         async with open_model(Settings(base_url=ollama, model="small")) as model:
             assert model.info.context_tokens == 1024

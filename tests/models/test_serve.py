@@ -1,4 +1,4 @@
-"""Starting and stopping vLLM, with stand-ins for it and for the driver. scripts/check-vllm checks the flags."""
+"""Starting and stopping vLLM, with stand-ins for it and for the driver."""
 
 import json
 import os
@@ -21,7 +21,8 @@ import http.server, json, os, pathlib, signal, subprocess, sys
 signal.signal(signal.SIGTERM, signal.SIG_IGN)  # The worker inherits this.
 worker = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(300)"])
 signal.signal(signal.SIGTERM, signal.SIG_DFL)
-seen = {"arguments": sys.argv[1:], "quiet": os.environ["VLLM_NO_USAGE_STATS"], "pids": [os.getpid(), worker.pid]}
+pids = [os.getpid(), worker.pid]
+seen = {"arguments": sys.argv[1:], "quiet": os.environ["VLLM_NO_USAGE_STATS"], "pids": pids}
 pathlib.Path(__file__).with_name("seen.json").write_text(json.dumps(seen))
 if "--fail" in sys.argv:
     sys.exit(int(sys.argv[-1]))
@@ -122,7 +123,7 @@ def test_a_failed_start_is_reported_and_leaves_no_worker(seen, status, error, wo
 
 
 def test_no_gpu_no_driver_and_no_vllm(install):
-    with pytest.raises(InfrastructureError, match="none was found.*--base-url"):
+    with pytest.raises(InfrastructureError, match=r"none was found.*--base-url"):
         serving.serve(None, free_port(), [])
     install("nvidia-smi", "print('No devices were found'); exit(6)")
     with pytest.raises(InfrastructureError, match="No devices were found"):

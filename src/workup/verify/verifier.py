@@ -1,0 +1,191 @@
+"""Judges patches by the base tree's tests and by reproduction tests. Blocking, and safe across threads."""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+from workup.core.digest import digest
+from workup.core.errors import InfrastructureError
+from workup.core.evidence import Evidence, Verdict
+from workup.core.files import Change
+from workup.core.settings import Settings
+from workup.repo.apply import apply_patch
+from workup.repo.diff import write_patch
+from workup.repo.patch import PatchError
+from workup.repo.snapshot import Snapshot
+from workup.sandbox.protocol import Command, Environment, Execution
+from workup.store.cache import Cache
+from workup.verify.baseline import Baseline, Survey
+from workup.verify.entrant import Entrant
+from workup.verify.field import Field
+from workup.verify.findings import Findings
+from workup.verify.own_tests import objection
+from workup.verify.ranking import Ranker
+from workup.verify.reproductions import Bench, Reproducer, Reproduction
+from workup.verify.runners.detect import choose_runner
+from workup.verify.submission import Submission, split_patch
+from workup.verify.suite import Suite
+from workup.verify.threads import Once, each
+from workup.verify.trials import Tree, Trials, change_key
+
+__all__ = ["Baseline", "Reproduction", "Verifier"]
+
+BROUGHT_RUNS = 24
+"""About how many runs the tests that candidates bring may cost."""
+MAX_BROUGHT = 4
+
+
+class Verifier:
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        environment: Environment,
+        settings: Settings,
+        *,
+        issue: str = "",
+        rebuild: Callable[[Change], str] | None = None,
+        cache: Cache | None = None,
+        jobs: int = 1,
+    ) -> None:
+        self.runner = choose_runner(snapshot, settings)
+        ranker = Ranker(snapshot, self.runner, issue)
+        trials = Trials(snapshot, environment, self.runner, settings, rebuild, cache)
+        suite = Suite(trials, self.runner, ranker, settings, jobs)
+        self._bench = Bench(snapshot, self.runner, trials, suite, issue)
+        self._survey = Survey(snapshot, self.runner, ranker, suite, settings, issue)
+        self._field = Field(self._bench, ranker, jobs)
+        self._findings = Findings(self._bench, self._field)
+        self._jobs = jobs
+        self._baseline: Once[Baseline] = Once()
+        self._submissions: Once[Submission | str] = Once()
+        self._entrants: Once[Entrant] = Once()
+        self._offered: set[str] = set()
+        self._settling = threading.Lock()
+
+    def baseline(self, suspects: Sequence[str] = ()) -> Baseline:
+        """`suspects` are the product files in question. InputError if the base tree's tests cannot run."""
+
+        def take() -> Baseline:
+            baseline, targets = self._survey.take(suspects)
+            self._field.targets |= targets
+            return baseline
+
+        return self._baseline.get((), take)
+
+    def add_reproduction(self, name: str, change: Change, author_group: str | None = None) -> Reproduction:
+        """Run it on the base tree and, unless it is broken, on every candidate from now on."""
+        self.baseline()
+        self.drop_reproduction(name)
+        reproducer = Reproducer(self._bench, name, change, {author_group} if author_group else set())
+        if not reproducer.result.broken:
+            self._field.reproducers[name] = reproducer
+        return reproducer.result
+
+    def drop_reproduction(self, name: str) -> None:
+        self._field.reproducers.pop(name, None)
+
+    def reproduction_patch(self, test_id: str) -> bytes:
+        """The diff that adds the test behind an id of `Evidence.reproduced`."""
+        owners = [known for known in self._field.reproducers.values() if test_id.startswith(known.id_of(""))]
+        return write_patch(self._bench.snapshot, max(owners, key=lambda known: len(known.name)).change)
+
+    def verify(self, patch: bytes) -> Evidence:
+        """A first verdict. `settle` may still find that a test was flaky or outdated."""
+        submission = self._submission(patch)
+        if isinstance(submission, Submission) and submission.product:
+            entrant = self._entrant(submission)
+            try:
+                self.baseline(list(submission.product))
+                self._field.examine(entrant)
+            except InfrastructureError as error:
+                return replace(self._evidence(patch), verdict=Verdict.UNJUDGED, reason=str(error))
+        return self._evidence(patch)
+
+    def settle(self, patches: Sequence[bytes]) -> list[Evidence]:
+        """The evidence on each, in the light of all the others. Those that were unjudged get another try."""
+        found = (self._submission(patch) for patch in patches)
+        submissions = [each for each in found if isinstance(each, Submission) and each.product]
+        entrants = sorted(set(map(self._entrant, submissions)), key=lambda entrant: entrant.tree.key)
+        with self._settling:
+            for entrant in entrants:
+                entrant.fault = ""
+            try:
+                self.baseline([path for submission in submissions for path in submission.product])
+                self._field.attend(self._field.examine, entrants)
+                self._adopt_tests(submissions)
+                self._field.settle(entrants)
+            except InfrastructureError as error:
+                for entrant in entrants:
+                    entrant.fault = str(error)
+            return [self._evidence(patch) for patch in patches]
+
+    def widen(self, patch: bytes) -> None:
+        """Test the leader, byte for byte as it would be handed over, as widely as the budget allows."""
+        submission = self._submission(patch)
+        if not isinstance(submission, Submission) or self.verify(patch).verdict is not Verdict.PASSED:
+            return
+        entrant = self._entrant(submission)
+        with self._settling, entrant.lock:
+            entrant.adopt(Tree(submission.product, change_key(submission.product)))
+            if entrant.is_clean:
+                self._field.widen(entrant)
+            if entrant.is_clean and submission.tests:
+                self._findings.objections[submission.key] = objection(self._bench, submission, entrant)
+
+    def probe(self, patch: bytes | None, script: str, files: Change, timeout: float) -> Execution:
+        """Run a script in a fresh sandbox, on the patched tree or on the base. PatchError if it does not apply."""
+        change = apply_patch(self._bench.snapshot, patch).change if patch else {}
+        return self._bench.trials.execute(change, Command(script, timeout, {**change, **files}))[0]
+
+    def _submission(self, patch: bytes) -> Submission | str:
+        """Or why it does not apply."""
+
+        def split() -> Submission | str:
+            try:
+                return split_patch(self._bench.snapshot, self.runner, patch, self._bench.issue)
+            except PatchError as error:
+                return error.reason
+
+        return self._submissions.get(digest(patch), split)
+
+    def _entrant(self, submission: Submission) -> Entrant:
+        return self._entrants.get(submission.group, lambda: Entrant(self._bench, submission.tree))
+
+    def _evidence(self, patch: bytes) -> Evidence:
+        submission = self._submission(patch)
+        if isinstance(submission, str):
+            return Evidence(Verdict.FAILED, f"does not apply: {submission}")
+        return self._findings.evidence(submission, self._entrant(submission))
+
+    def _adopt_tests(self, submissions: Sequence[Submission]) -> None:
+        """A few of the tests that candidates bring become reproduction tests for the others."""
+        rivals = {each.group for each in submissions if not self._entrant(each).problem}
+        room = min(max(BROUGHT_RUNS // max(len(rivals), 1), 1), MAX_BROUGHT) - len(self._offered)
+        offers = [
+            offer for offer in self._offers(submissions) if change_key(offer[0].tests) not in self._offered
+        ]
+
+        def adopt(offer: list[Submission]) -> Reproducer | None:
+            first = offer[0]
+            name = f"candidate {first.group}"
+            reproducer = Reproducer(self._bench, name, first.tests, {each.group for each in offer})
+            if reproducer.result.failing:
+                reproducer.run_on(first.tree)
+            # A test that its own author fails is no guide.
+            return reproducer if reproducer.keep_those_passed_by(first.group) else None
+
+        if len(rivals) > 1 and room > 0:
+            self._offered.update(change_key(offer[0].tests) for offer in offers[:room])
+            for reproducer in filter(None, each(adopt, offers[:room], self._jobs)):
+                self._field.reproducers.setdefault(reproducer.name, reproducer)
+
+    def _offers(self, submissions: Sequence[Submission]) -> Iterator[list[Submission]]:
+        """For each distinct set of new tests, all who bring it. In an order that is not the candidates'."""
+        offers: dict[str, list[Submission]] = {}
+        for submission in sorted(submissions, key=lambda submission: submission.key):
+            if any(file and self.runner.unit_of(path) for path, file in submission.tests.items()):
+                offers.setdefault(change_key(submission.tests), []).append(submission)
+        for offer in offers.values():
+            entrant = self._entrant(offer[0])
+            if not entrant.problem and not self._findings.flags(offer[0], entrant):
+                yield offer

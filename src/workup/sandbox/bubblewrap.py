@@ -99,6 +99,9 @@ class Bubble(Box):
             guest = json.load(info)["child-pid"]
         self._root = Path(f"/proc/{guest}/root")
         with suppress(OSError):  # The user's own limit is lower already.
+            os.setpriority(
+                os.PRIO_PROCESS, guest, 10
+            )  # So that a storm of processes cannot starve the patrol.
             resource.prlimit(guest, resource.RLIMIT_CORE, (0, 0))
             # A backstop between patrols. It is loose since older kernels count all of the user's processes.
             resource.prlimit(guest, resource.RLIMIT_NPROC, (4 * MAX_PROCESSES, 4 * MAX_PROCESSES))

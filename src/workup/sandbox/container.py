@@ -27,7 +27,7 @@ class Container(Box):
         self._api, self._disk = client.api, disk
         self._frames = bytearray()
         self.name = container_name()
-        self.patrol_seconds = disk / FASTEST_DISK if disk else 3600.0
+        self.patrol_seconds = max(0.1, disk / FASTEST_DISK) if disk else 3600.0
         try:
             with reporting_faults("start a container"):
                 self._create(image, network, limits)

@@ -74,8 +74,8 @@ class HostView:
         yield from (Path.home() / name for name in HOME_LIBRARIES)
         yield from (Path(self.variables[name]) for name in PREFIXES if name in self.variables)
         for name in SEARCH_PATHS:
-            for folder in self.variables.get(name, "").split(":"):
-                yield from _installation(Path(folder))
+            for entry in self.variables.get(name, "").split(":"):
+                yield from _installation(Path(entry))
         if self._checkout:
             for folder in (self._checkout / folder for folder in self._folders):
                 yield folder / "node_modules"

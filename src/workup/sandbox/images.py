@@ -26,6 +26,7 @@ from workup.sandbox.session import Session
 DERIVED = "localhost/workup-derived"
 """The repository of every derived image."""
 _NO_SUCH_IMAGE = re.compile("not found|manifest unknown|denied|unauthorized|invalid reference", re.IGNORECASE)
+_SECRET_NAME = re.compile("auth|key|passw|secret|token", re.IGNORECASE)
 
 log = logging.getLogger(__name__)
 
@@ -33,9 +34,12 @@ log = logging.getLogger(__name__)
 class BuildError(InputError):
     """The script of `derive_image` failed."""
 
-    def __init__(self, execution: Execution) -> None:
+    def __init__(self, execution: Execution, env: Mapping[str, str] | None = None) -> None:
         # Tools print the address of a proxy or an index, password and all.
         self.output = re.sub(r"://[^/\s]+@", "://***@", execution.output[-20_000:].decode(errors="replace"))
+        for name, value in (env or {}).items():
+            if value and _SECRET_NAME.search(name):
+                self.output = self.output.replace(value, "***")
         why = f"passed its {execution.exceeded} limit" if execution.exceeded else "failed"
         super().__init__("\n".join([f"Building the environment {why}:", *self.output.splitlines()[-30:]]))
 
@@ -86,7 +90,7 @@ def derive_image(
                 client.api.put_archive(container.name, ROOT, archive)
             result = session.run(Command(script, timeout, files or {}, env or {}))
             if result.exit_status or result.exceeded:
-                raise BuildError(result)
+                raise BuildError(result, env)
             changes = ['CMD ["/bin/sh"]', f"USER {user_of(image)}"]
             return str(client.api.commit(container.name, DERIVED, tag, changes=changes)["Id"])
         finally:

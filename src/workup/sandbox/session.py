@@ -98,10 +98,12 @@ class Session:
             if self._read(answer, "done", STOP_SECONDS if exceeded else ANSWER_SECONDS, room):
                 return exceeded
         except InfrastructureError:
-            if self._box.hung_up or not exceeded:
+            # Only a command that has passed a limit can have brought the guest down.
+            if self._box.hung_up or not (exceeded or answer.number("processes", 0)):
                 raise
+        overrun = self._box.overrun()  # Raises if the silence is the daemon's.
         self._box.destroy()
-        return exceeded or ("output" if answer.size > room else "time")
+        return exceeded or overrun or ("output" if answer.size > room else "time")
 
     def _newly_enforced(self, answer: Answer) -> Limit | None:
         before = self._enforced
@@ -111,7 +113,7 @@ class Session:
     def _overrun(self, answer: Answer, seconds: float) -> Limit | None:
         """Measuring costs time, so a quick command on a roomy disk is spared it."""
         full = answer.free_bytes is not None and answer.free_bytes < LOW_DISK
-        if (full or seconds > self._box.patrol_seconds / 4) and (limit := self._box.overrun()):
+        if (full or seconds > self._box.patrol_seconds / 2) and (limit := self._box.overrun()):
             return limit
         if full:
             raise InfrastructureError("The disk that holds the sandboxes is full. Free some: `workup clean`.")

@@ -1,114 +1,135 @@
 """An image with a project's dependencies, for a checkout that came without one."""
 
 import logging
-import posixpath
 import re
 import shlex
-from pathlib import Path
+from collections.abc import Callable
+from dataclasses import dataclass
 
 from docker import DockerClient
-from git import Git
 
 from workup.core.digest import digest
 from workup.core.errors import InputError
 from workup.core.settings import Settings
+from workup.environments.blueprint import blueprints
+from workup.environments.dockerfile import Unusable
+from workup.environments.inputs import build_inputs
 from workup.environments.network import FORGET, network_settings
 from workup.environments.notes import image_once
-from workup.environments.own_image import own_image
+from workup.environments.own_image import OwnImage
 from workup.environments.parcel import parcel
 from workup.environments.project import Project, named
 from workup.environments.recipes.recipe import Recipe
-from workup.environments.scripts import guest_script, strictly
+from workup.environments.scripts import exporting, guest_script, laying, strictly, user_command
 from workup.sandbox.images import BuildError, derive_image, ensure_image
 
 log = logging.getLogger(__name__)
 
-_INCLUDED = (".txt", ".in", ".pip", ".whl", ".tgz", ".tar.gz", ".zip", ".jar")
-"""What a dependency file may name as a further list or as a package."""
 _OFFLINE = r"name resolution|resolve host|ENOTFOUND|EAI_AGAIN|dial tcp|dns error|Name or service|unreachable"
-_SETUP = '"$(command -v bash || command -v sh)" -ec {}'
+_UNKNOWN = (
+    "Workup cannot tell how to build this project: git tracks no Dockerfile or dependency file that it can use."
+    " Name a ready image with --image, or set `base_image` and `setup`."
+)
 
 
-def install(
-    client: DockerClient, repo: Path, project: Project, recipe: Recipe | None, settings: Settings
-) -> str:
-    """Its tree may be older than the project's: only a change to what installing reads makes a new one."""
-    own = None if settings.base_image else own_image(client, project, recipe, settings)
-    base = own.image if own else str(ensure_image(client, _base_name(recipe, settings)).id)
-    setup = settings.setup or (own.setup if own else "")
-    script = strictly(
-        f"tag={shlex.quote(_latest_tag(repo))}",
-        own.adopt if own else "",
-        *map(guest_script, ("lay.sh", "activate.sh", "history.sh")),
-        _installing(recipe, setup, after_own=own is not None),
-        FORGET,
-    )
-    key = digest(base, script, *project.states(_inputs(project, recipe, setup)))
+@dataclass(frozen=True)
+class Installer:
+    client: DockerClient
+    project: Project
+    recipe: Recipe | None
+    settings: Settings
+    tag: str
+    """The checkout's latest, from which the project may take its version."""
 
-    def make() -> str:
-        log.info("Installing the project's dependencies%s", f" ({recipe.name})" if recipe else "")
-        loan, network = network_settings(), settings.build_network
-        with parcel(project.snapshot, tree=project.paths, send=project.paths, outdated=()) as archive:
+    def install(self) -> str:
+        """The image's tree may be older than the project's: only a change to a build input makes a new one."""
+        manifests = named(self.project.snapshot.paths, self.recipe.manifests if self.recipe else ())
+        if untracked := [path for path in manifests if path not in self.project]:
+            log.warning("A build sees only what git tracks, which leaves out: %s", ", ".join(untracked[:5]))
+        try:
+            for blueprint in () if self.settings.base_image else blueprints(self.project):
+                try:
+                    return self._on_own_image(OwnImage(self.client, blueprint, self.recipe, self.settings))
+                except Unusable as reason:
+                    log.warning("Not using %s: %s", blueprint.source, reason)
+            return self._on_base_image()
+        except BuildError as error:
+            raise InputError(f"{error}\n{self._advice(error.output)}") from None
+
+    def _on_base_image(self) -> str:
+        if not (name := self.settings.base_image or (self.recipe and self.recipe.base_image())):
+            raise InputError(_UNKNOWN)
+        base, steps = str(ensure_image(self.client, name).id), self._installing()
+        return self._once([base, steps], "", lambda: self._derive(base, "", steps))
+
+    def _on_own_image(self, own: OwnImage) -> str:
+        commands = [user_command(command) for command in own.blueprint.commands]
+        if self.recipe:
+            # They often set up an editor's comforts too. What the tests lack is installed next.
+            commands = [f"{command} || true" for command in commands]
+        given = "\n".join([exporting(own.blueprint.env), *commands])
+        more = self._installing()
+        if self.recipe and not self.settings.setup:
+            more = f"if ! ({self.recipe.installed()}) >/dev/null 2>&1; then\n{more}\nfi"
+        built: list[str] = []
+
+        def make() -> str:
+            built.append(own.build(self.project))
+            return self._derive(built[0], self._adopting(built[0]), f"{given}\n{more}")
+
+        try:
+            return self._once([*own.key, given, more], f"{own.blueprint.dockerfile}\n{given}", make)
+        except BuildError as error:
+            if not built or not self.recipe or self.settings.setup:
+                raise
+            # The project's own image may be enough. No note is kept, so the next run tries again.
+            last = error.output.strip().rpartition("\n")[2]
+            log.warning(
+                "Using %s as it is: installing more for the tests failed (%s)", own.blueprint.source, last
+            )
+            return self._derive(built[0], self._adopting(built[0]), given)
+
+    def _once(self, parts: list[str], commands: str, make: Callable[[], str]) -> str:
+        inputs = build_inputs(self.project, self.recipe, commands + (self.settings.setup or ""))
+        return image_once(self.client, digest(self.tag, *parts, *self.project.states(inputs)), make)
+
+    def _derive(self, base: str, first: str, steps: str) -> str:
+        log.info("Installing the project's dependencies%s", f" ({self.recipe.name})" if self.recipe else "")
+        project, loan = self.project, network_settings()
+        inputs = build_inputs(project, self.recipe, self.settings.setup or "")
+        with parcel(
+            project.snapshot, tree=project.paths, send=project.paths, outdated=project.paths
+        ) as archive:
             return derive_image(
-                client,
+                self.client,
                 base,
-                key=key,
+                key=digest(*project.states(project.paths if first else inputs)),
                 files=loan.files,
                 archive=archive,
-                script=script,
+                script=strictly(first, laying(ensure_image(self.client, base), self.tag), steps, FORGET),
                 env=loan.env,
-                network=network,
+                network=self.settings.build_network,
             )
 
-    try:
-        return image_once(client, key, make)
-    except BuildError as error:
-        raise InputError(f"{error}\n{_advice(error.output, settings)}") from None
+    def _installing(self) -> str:
+        setup = user_command(self.settings.setup) if self.settings.setup else ""
+        if not (recipe := self.recipe):
+            return setup
+        program = recipe.programs[0]
+        lacking = f"echo 'The image has no {program}, which a {recipe.name} project needs.'; exit 1"
+        check = "" if setup else f"command -v {program} >/dev/null || {{ {lacking}; }}"
+        return "\n".join([check, recipe.bootstrap(), setup or recipe.install(), recipe.finish()])
 
+    def _adopting(self, image: str) -> str:
+        workdir = ensure_image(self.client, image).attrs["Config"].get("WorkingDir", "").rstrip("/")
+        signs = [path for path in self.project.paths if "/" not in path and path[0] != "."] if workdir else []
+        return (
+            f"workdir={shlex.quote(workdir)}\n{shlex.join(['set', '--', *signs])}\n{guest_script('adopt.sh')}"
+        )
 
-def _base_name(recipe: Recipe | None, settings: Settings) -> str:
-    if name := settings.base_image or (recipe and recipe.base_image()):
-        return name
-    raise InputError(
-        "Workup cannot tell how to build this project: git tracks no Dockerfile or dependency file that it"
-        " knows. Name a ready image with --image, or set `base_image` and `setup`."
-    )
-
-
-def _installing(recipe: Recipe | None, setup: str, *, after_own: bool) -> str:
-    commanded = _SETUP.format(shlex.quote(setup)) if setup else ""
-    if not recipe:
-        return commanded
-    program = recipe.programs[0]
-    lacking = f"echo 'The image has no {program}, which a {recipe.name} project needs.'; exit 1"
-    needed = "" if setup else f"command -v {program} >/dev/null || {{ {lacking}; }}"
-    steps = "\n".join([needed, recipe.bootstrap(), commanded or recipe.install(), recipe.finish()])
-    if after_own and not setup:
-        return f"if ! ({recipe.installed()}) >/dev/null 2>&1; then\n{steps}\nfi"
-    return steps
-
-
-def _inputs(project: Project, recipe: Recipe | None, setup: str) -> list[str]:
-    """The files whose change calls for a new installation."""
-    if not recipe:
-        return project.paths if setup else []
-    manifests = named(project.paths, recipe.manifests)
-    if untracked := set(named(project.snapshot.paths, recipe.manifests)) - set(manifests):
-        log.warning("Builds see only what git tracks, which leaves out: %s", ", ".join(sorted(untracked)[:5]))
-    words = set(re.findall(r"[\w.+-]+", "\n".join([setup, *map(project.text, manifests)])))
-    mentioned = [path for path in project.paths if posixpath.basename(path) in words]
-    inputs = {*manifests, *(path for path in mentioned if path.endswith(_INCLUDED) or path in setup)}
-    if setup:
-        # Nobody knows what a command reads, so only the project's own source is taken not to matter.
-        inputs.update(path for path in project.paths if not path.endswith(recipe.sources))
-    return sorted(inputs)
-
-
-def _latest_tag(repo: Path) -> str:
-    return str(Git(repo).describe("--tags", "--abbrev=0", with_exceptions=False))
-
-
-def _advice(output: str, settings: Settings) -> str:
-    if re.search(_OFFLINE, output) and settings.build_network != "host":
-        return "The build could not reach the network. To lend it the host's, set WORKUP_BUILD_NETWORK=host."
-    return "Mend the dependency files, set `setup` or `base_image`, or name a ready image with --image."
+    def _advice(self, output: str) -> str:
+        if re.search(_OFFLINE, output) and self.settings.build_network != "host":
+            return (
+                "The build could not reach the network. To lend it the host's, set WORKUP_BUILD_NETWORK=host."
+            )
+        return "Mend the project's build, set `setup` or `base_image`, or name a ready image with --image."

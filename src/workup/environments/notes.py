@@ -12,7 +12,7 @@ from workup.sandbox.daemon import reporting_faults
 
 
 def once(key: str, make: Callable[[], str], lasts: Callable[[str], bool]) -> str:
-    """The id that `make` gave for this key, while its object `lasts`. Others with the same key wait for it."""
+    """The id that `make` gave for this key, while its object `lasts`. Others with that key wait."""
     note = cache_folder() / "environments" / key
     note.parent.mkdir(exist_ok=True)
     with FileLock(note.with_suffix(".lock")):

@@ -1,7 +1,6 @@
 """The image that sandboxes start from: a snapshot laid over an image's tree, with the shared work done."""
 
 import posixpath
-import shlex
 from functools import cache
 
 from docker import DockerClient
@@ -12,9 +11,9 @@ from workup.environments.image_tree import UNLISTED, read_tree
 from workup.environments.notes import image_once
 from workup.environments.parcel import parcel
 from workup.environments.recipes.recipe import Recipe
-from workup.environments.scripts import guest_script, strictly
+from workup.environments.scripts import exporting, laying, strictly
 from workup.repo.snapshot import Snapshot
-from workup.sandbox.images import derive_image
+from workup.sandbox.images import derive_image, ensure_image
 
 ACTIVATE = ". /opt/workup/activate"
 _RESTORE = "if [ -e .git ]; then git checkout -q -- . || true; fi"
@@ -30,10 +29,10 @@ def overlay(
     holds: Snapshot | None = None,
 ) -> str:
     """`holds` is the tree in the image, where that is known."""
-    lay = [guest_script(name) for name in ("lay.sh", "activate.sh", "history.sh")]
+    lay = [laying(ensure_image(client, image))]
     warm = []
     if recipe:
-        lay.append(_keeping(recipe))
+        lay.append(exporting(recipe.variables))
         warm = [recipe.warm(), _RESTORE]
     key = digest(image, snapshot.id, *lay, *warm)
 
@@ -53,11 +52,6 @@ def overlay(
             )
 
     return image_once(client, key, make)
-
-
-def _keeping(recipe: Recipe) -> str:
-    exports = (f"export {name}={shlex.quote(value)}" for name, value in recipe.variables.items())
-    return "\n".join([*exports, shlex.join(["keep", *recipe.variables])])
 
 
 def _state(snapshot: Snapshot, path: str) -> tuple[str, int] | None:

@@ -4,17 +4,19 @@ import logging
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 from workup.core.errors import InputError
 from workup.core.files import Change
 from workup.core.settings import Settings
 from workup.core.task import Task
-from workup.environments.dependencies import install
+from workup.environments.dependencies import Installer
 from workup.environments.image_tree import read_working_tree
 from workup.environments.overlay import ACTIVATE, overlay
 from workup.environments.project import Project
 from workup.environments.recipes.recipe import Recipe
 from workup.environments.recipes.table import choose_recipe
+from workup.repo.git import find_root
 from workup.repo.snapshot import Snapshot, take_snapshot
 from workup.sandbox.daemon import connect
 from workup.sandbox.docker import DockerEnvironment
@@ -35,54 +37,68 @@ class Workspace:
 @contextmanager
 def prepare(task: Task, settings: Settings) -> Iterator[Workspace]:
     """Builds what the cache lacks. Several threads may each prepare a task at once."""
-    opened = _in_bubblewrap if settings.sandbox == "bubblewrap" else _in_docker
-    with opened(task, settings) as workspace, closing(workspace.environment):
+    name = task.image or settings.image
+    if settings.sandbox == "bubblewrap":
+        if name or not task.repo:
+            raise InputError("bubblewrap tests in your own environment. An image needs --sandbox docker.")
+        opened = _in_bubblewrap(task.repo, settings)
+    elif name:
+        opened = _from_image(name, task.repo, settings)
+    elif task.repo:
+        opened = _from_checkout(task.repo, settings)
+    else:
+        raise InputError(f"The task {task.id} has neither a repository nor an image.")
+    with opened as workspace:
         yield workspace
 
 
 @contextmanager
-def _in_docker(task: Task, settings: Settings) -> Iterator[Workspace]:
-    name = task.image or settings.image
-    checkout = take_snapshot(task.repo) if task.repo else None
+def _from_image(name: str, repo: Path | None, settings: Settings) -> Iterator[Workspace]:
+    checkout = take_snapshot(repo) if repo else None
     with closing(connect()) as client:
-        ready = str(ensure_image(client, name).id) if name else None
-        if checkout:
-            snapshot, holds = checkout, None
-        elif ready:
-            snapshot = holds = read_working_tree(client, ready, str(name))
-        else:
-            raise InputError(f"The task {task.id} has neither a repository nor an image.")
-        project, recipe = _examine(snapshot, settings)
-        if ready and settings.setup:
-            log.warning("The set-up command does not run, since %s is a ready image", name)
-        base = ready or install(client, task.repo, project, recipe, settings)
-        image = overlay(client, base, snapshot, recipe, holds=holds)
-        yield _workspace(snapshot, DockerEnvironment(client, image, settings, activate=ACTIVATE), recipe)
+        image = str(ensure_image(client, name).id)
+        snapshot = checkout or read_working_tree(client, image, name)
+        recipe = _examine(snapshot, settings, unbuilt=f"{name} is a ready image")
+        image = overlay(client, image, snapshot, recipe, holds=None if checkout else snapshot)
+        yield from _opened(snapshot, DockerEnvironment(client, image, settings, activate=ACTIVATE), recipe)
 
 
 @contextmanager
-def _in_bubblewrap(task: Task, settings: Settings) -> Iterator[Workspace]:
-    from workup.sandbox.bubblewrap import BubblewrapEnvironment
-
-    if task.image or settings.image or not task.repo:
-        raise InputError(
-            "bubblewrap tests a checkout in your own environment. An image needs --sandbox docker."
-        )
-    snapshot = take_snapshot(task.repo)
-    _, recipe = _examine(snapshot, settings)
-    if settings.setup:
-        log.warning("The set-up command does not run, since bubblewrap uses your own environment")
-    if recipe:
-        settings = settings.model_copy(update={"test_env": recipe.unprepared(settings.test_env)})
-    yield _workspace(snapshot, BubblewrapEnvironment(snapshot, settings), recipe)
+def _from_checkout(repo: Path, settings: Settings) -> Iterator[Workspace]:
+    snapshot = take_snapshot(repo)
+    recipe = _examine(snapshot, settings)
+    with closing(connect()) as client:
+        installed = Installer(client, Project(snapshot), recipe, settings, _latest_tag(repo)).install()
+        image = overlay(client, installed, snapshot, recipe)
+        yield from _opened(snapshot, DockerEnvironment(client, image, settings, activate=ACTIVATE), recipe)
 
 
-def _examine(snapshot: Snapshot, settings: Settings) -> tuple[Project, Recipe | None]:
+@contextmanager
+def _in_bubblewrap(repo: Path, settings: Settings) -> Iterator[Workspace]:
+    from workup.sandbox.bubblewrap import BubblewrapEnvironment  # It needs modules that only Unix has.
+
+    snapshot = take_snapshot(repo)
+    recipe = _examine(snapshot, settings, unbuilt="bubblewrap uses your own environment")
+    offline = {**(recipe.variables if recipe else {}), **settings.test_env}
+    settings = settings.model_copy(update={"test_env": offline})
+    yield from _opened(snapshot, BubblewrapEnvironment(snapshot, settings, checkout=find_root(repo)), recipe)
+
+
+def _examine(snapshot: Snapshot, settings: Settings, unbuilt: str = "") -> Recipe | None:
+    """`unbuilt` says why nothing will be installed."""
     for warning in snapshot.warnings:
         log.warning("%s", warning)
-    project = Project(snapshot)
-    return project, choose_recipe(project, settings)
+    if unbuilt and settings.setup:
+        log.warning("The set-up command does not run, since %s", unbuilt)
+    return choose_recipe(Project(snapshot), settings)
 
 
-def _workspace(snapshot: Snapshot, environment: Environment, recipe: Recipe | None) -> Workspace:
-    return Workspace(snapshot, environment, recipe.rebuild if recipe else lambda _: "")
+def _opened(snapshot: Snapshot, environment: Environment, recipe: Recipe | None) -> Iterator[Workspace]:
+    with closing(environment):
+        yield Workspace(snapshot, environment, recipe.rebuild if recipe else lambda _: "")
+
+
+def _latest_tag(repo: Path) -> str:
+    from git import Git  # It fails to load where there is no git, which taking the snapshot has explained.
+
+    return str(Git(repo).describe("--tags", "--abbrev=0", with_exceptions=False))

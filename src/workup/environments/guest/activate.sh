@@ -10,6 +10,13 @@ if [ ! -e /opt/workup/activate ]; then
     mkdir -p /opt/workup
     # Without it, Python 3.6 reads files as ASCII.
     echo 'export LANG="${LANG:-C.UTF-8}"' > /opt/workup/activate
+    # Commands run as root, but the image's own user, $owner, may have packages in their home.
+    while IFS=: read -r name _ id _ _ home _; do
+        if [ "$id" != 0 ] && [ -d "$home" ] && { [ "$name" = "$owner" ] || [ "$id" = "$owner" ]; }; then
+            HOME=$home
+            keep HOME
+        fi
+    done < /etc/passwd || true
     for conda in /opt/miniconda3 /opt/conda /opt/miniforge3 /opt/anaconda3 /root/miniconda3 /root/miniforge3; do
         if [ -d "$conda/envs/testbed" ]; then
             # From an empty environment, since a build's variables may hold secrets.

@@ -1,110 +1,76 @@
 """Makes the tree's code the only copy that Python can import, and byte-compiles it."""
 
-import importlib.util
+import compileall
+import contextlib
+import importlib
 import os
-import py_compile
+import re
 import shutil
-import struct
+import site
 import sys
 import sysconfig
-import time
+from pathlib import Path
+from typing import List, Set, Tuple
 
 GENERATED = (".so", "_version.py", "version.py")
-NOT_WORTH_COMPILING = ("tests", "__pycache__", "node_modules")
+NOT_WORTH_COMPILING = re.compile("/(tests|node_modules)/")
 
 
-def prepare(tree, importables):
-    # The working folder is on the path only for this script.
-    path = [os.path.realpath(entry) for entry in sys.path if entry]
-    sys.path[:] = [entry for entry in sys.path if entry]
-    outside = [entry for entry in path if holds_copies(entry, tree)]
+def prepare(tree: Path, importables: List[Tuple[str, str]], project: str) -> None:
+    """Each importable is the folder to import it from, and its path from there."""
+    search_path = [Path(entry).resolve() for entry in sys.path if Path(entry).is_dir()]
+    outside = [entry for entry in search_path if may_hold_copies(entry, tree)]
     for root, name in importables:
-        source = os.path.join(tree, root, name)
-        for entry in outside:
-            remove_copy(os.path.join(entry, name), source)
-        for file in python_files(source):
-            compile_checked(file)
-    add_to_path(sorted({os.path.normpath(os.path.join(tree, root)) for root, _ in importables} - set(path)))
+        source = tree / root / name
+        for copy in (entry / name for entry in outside):
+            if copy.exists() and copy.resolve() != source.resolve() and is_copy(copy, source, project):
+                remove_copy(copy, source)
+        compile_all = compileall.compile_dir if source.is_dir() else compileall.compile_file
+        compile_all(str(source), rx=NOT_WORTH_COMPILING, quiet=2)
+    add_to_path({tree / root for root, _ in importables} - set(search_path))
     warm_runners()
-    if sys.version_info < (3, 7):
-        # Byte-code is checked by size and whole seconds, so no edit may fall into this second.
-        time.sleep(1)
 
 
-def holds_copies(entry, tree):
-    """A virtual environment may lie inside the tree; the standard library is never a copy."""
-    if os.path.basename(entry) in ("site-packages", "dist-packages"):
+def may_hold_copies(entry: Path, tree: Path) -> bool:
+    """A virtual environment may lie inside the tree. The standard library is never a copy."""
+    if entry.name in ("site-packages", "dist-packages"):
         return True
-    standard = os.path.realpath(os.path.dirname(os.__file__))
-    return not (entry + "/").startswith((tree + "/", standard + "/"))
+    return {tree, Path(os.__file__).resolve().parent}.isdisjoint([entry, *entry.parents])
 
 
-def remove_copy(copy, source):
-    if not os.path.exists(copy) or os.path.realpath(copy) == os.path.realpath(source):
+def is_copy(copy: Path, source: Path, project: str) -> bool:
+    """An application's own src/redis is no reason to remove the library of that name."""
+    if copy.stem.lower() == project:
+        return True
+    theirs, ours = ({file.relative_to(top) for file in top.glob("**/*.py")} for top in (copy, source))
+    return 2 * len(theirs & ours) >= len(theirs | ours)
+
+
+def remove_copy(copy: Path, source: Path) -> None:
+    if copy.is_symlink() or not copy.is_dir():
+        copy.unlink()
         return
-    if os.path.islink(copy) or not os.path.isdir(copy):
-        os.remove(copy)
-        return
-    for folder, _, names in os.walk(copy):
-        for name in names:
-            # What the build made exists only in the copy.
-            home = os.path.join(source, os.path.relpath(folder, copy))
-            if (
-                name.endswith(GENERATED)
-                and os.path.isdir(home)
-                and not os.path.lexists(os.path.join(home, name))
-            ):
-                shutil.copy2(os.path.join(folder, name), home)
-    shutil.rmtree(copy)
+    for file in copy.glob("**/*"):
+        # What the build made exists only in the copy.
+        home = source / file.relative_to(copy)
+        if file.name.endswith(GENERATED) and home.parent.is_dir() and not os.path.lexists(str(home)):
+            shutil.copy2(str(file), str(home))
+    shutil.rmtree(str(copy))
 
 
-def add_to_path(folders):
+def add_to_path(folders: Set[Path]) -> None:
     if folders:
-        import site
-
-        folder = next(filter(os.path.isdir, site.getsitepackages()), sysconfig.get_path("purelib"))
-        os.makedirs(folder, exist_ok=True)
-        with open(os.path.join(folder, "workup-tree.pth"), "ab") as file:
-            file.write(b"".join(os.fsencode(line) + b"\n" for line in folders))
-
-
-def python_files(source):
-    if os.path.isfile(source):
-        yield source
-    for folder, folders, names in os.walk(source):
-        folders[:] = [name for name in folders if name not in NOT_WORTH_COMPILING]
-        yield from (os.path.join(folder, name) for name in names if name.endswith(".py"))
+        # The `site` of an old virtualenv lacks this function.
+        read = getattr(site, "getsitepackages", list)()
+        packages = Path(next(filter(os.path.isdir, read), sysconfig.get_path("purelib")))
+        packages.mkdir(parents=True, exist_ok=True)
+        with (packages / "workup-tree.pth").open("ab") as file:
+            file.writelines(bytes(folder) + b"\n" for folder in sorted(folders))
 
 
-def compile_checked(file):
-    """New byte-code holds its source's hash, which Python checks on each import."""
-    checked = {}
-    if sys.version_info >= (3, 7):
-        checked["invalidation_mode"] = py_compile.PycInvalidationMode.CHECKED_HASH
-    try:
-        if not is_compiled(file):
-            py_compile.compile(file, doraise=True, **checked)
-    except (OSError, py_compile.PyCompileError):
-        pass
-
-
-def is_compiled(file):
-    """False as well for the kind of byte-code that Python never checks against its source."""
-    cached = importlib.util.cache_from_source(file)
-    if not os.path.exists(cached):
-        return False
-    status = os.stat(file)
-    flags = b"\0\0\0\0" if sys.version_info >= (3, 7) else b""
-    stamp = struct.pack("<II", int(status.st_mtime) & 0xFFFFFFFF, status.st_size & 0xFFFFFFFF)
-    with open(cached, "rb") as stream:
-        return stream.read(16).startswith(importlib.util.MAGIC_NUMBER + flags + stamp)
-
-
-def warm_runners():
+def warm_runners() -> None:
     """Many images ship no byte-code, not even for the standard library."""
     sys.dont_write_bytecode = False
     for name in ("unittest.mock", "pdb", "json", "pytest"):
-        try:
+        with contextlib.suppress(Exception):
             importlib.import_module(name)
-        except Exception:
-            continue

@@ -10,9 +10,15 @@ from workup.environments.recipes.recipe import Recipe, first_version, touch
 
 _RELEASES = (8, 11, 17, 21, 25)
 _DECLARED = r"<(?:maven\.compiler\.(?:release|source|target)|java\.version|release)>(?:1\.)?(\d{1,3})<"
+_TIDY = """
+find . -path '*/target/surefire-reports' -prune -exec rm -r {} +
+# These name the mirror that each file came from. Offline Maven refuses a file from one that it does not know.
+find "$HOME/.m2" \\( -name _remote.repositories -o -name '*.lastUpdated' \\) -delete 2>/dev/null || true
+"""
 _OFFLINE = """
 mkdir -p "$HOME/.m2"
-[ -e "$HOME/.m2/settings.xml" ] || echo '<settings><offline>true</offline></settings>' > "$HOME/.m2/settings.xml"
+[ -e "$HOME/.m2/settings.xml" ] ||
+    echo '<settings><offline>true</offline></settings>' > "$HOME/.m2/settings.xml"
 """
 
 
@@ -35,10 +41,8 @@ class Maven(Recipe):
         one_a_module = {path.partition("src/test/")[0]: posixpath.basename(path) for path in tests}
         only = [f"-Dtest={','.join(one_a_module.values())}"] if tests else []
         lenient = ["-Dmaven.test.failure.ignore", "-DfailIfNoTests=false"]
-        return (
-            shlex.join(["mvn", "-B", "test", *only, *lenient, "-Dsurefire.failIfNoSpecifiedTests=false"])
-            + "\nfind . -path '*/target/surefire-reports' -prune -exec rm -r {} +"
-        )
+        test = shlex.join(["mvn", "-B", "test", *only, *lenient, "-Dsurefire.failIfNoSpecifiedTests=false"])
+        return f'{test} ${{MAVEN_SETTINGS:+-s "$MAVEN_SETTINGS"}}\n{_TIDY}'
 
     def warm(self) -> str:
         return f"{_OFFLINE}mvn -B -o -q test-compile || true"

@@ -1,9 +1,7 @@
 """What pip, uv and Poetry projects have in common."""
 
-import json
 import re
 import shlex
-from collections.abc import Mapping
 from functools import cached_property
 
 from workup.core.files import Change
@@ -56,14 +54,19 @@ class Python(Recipe):
     def installed(self) -> str:
         if not self.needs_pytest:
             return "false"
+        roots = ":".join(sorted({f"{ROOT}/{root}" for root, _ in self.importables}))
         collect = f"{_PYTHON} -B -m pytest -q --collect-only -p no:cacheprovider"
-        return f"PYTHONPATH={shlex.quote(':'.join(self._roots))} {collect}"
+        # Other errors may be the very bug to repair.
+        return f'! PYTHONPATH={shlex.quote(roots)}:"$PYTHONPATH" {collect} 2>&1 | grep "No module named"'
 
     def warm(self) -> str:
-        script = f"IMPORTABLES = {json.dumps(self.importables)}\nROOT = {ROOT!r}\n"
-        return f"if command -v python || command -v python3; then\n{_PYTHON} - <<'END'\n" + (
-            f"{guest_script('python_tree.py')}\n{script}prepare(ROOT, IMPORTABLES)\nEND\nfi"
-        )
+        metadata = "\n".join(map(self.project.text, METADATA))
+        name = re.search(r"""\bname *= *["']?([\w.-]+)""", metadata)
+        project = re.sub(r"[-.]", "_", name[1].lower()) if name else ""
+        call = f"prepare(Path({ROOT!r}), {self.importables!a}, {project!a})"
+        # From another folder, or a module of the project could stand in for one that the script imports.
+        run = f"(cd /opt/workup && {_PYTHON} -) <<'END'\n{guest_script('python_tree.py')}\n{call}\nEND"
+        return f"if {_PYTHON} -c 'import typing' 2>/dev/null; then\n{run}\nfi"
 
     def rebuild(self, change: Change) -> str:
         native = any(path.endswith(NATIVE_SOURCES) for path in change)
@@ -76,15 +79,6 @@ class Python(Recipe):
             return f"{touch(change)}\n{_PYTHON} setup.py -q build_ext --inplace{force}"
         # For entry points and the version. Without the build backend at hand, the old ones stay.
         return f"{_REINSTALL} >/dev/null 2>&1 || true" if metadata else ""
-
-    def unprepared(self, test_env: Mapping[str, str]) -> dict[str, str]:
-        # An installed copy cannot be removed there, so the tree goes before it.
-        path = ":".join(filter(None, [test_env.get("PYTHONPATH"), *self._roots]))
-        return super().unprepared({**test_env, "PYTHONPATH": path} if path else test_env)
-
-    @cached_property
-    def _roots(self) -> list[str]:
-        return sorted({f"{ROOT}/{root}".rstrip("/") for root, _ in self.importables})
 
     @cached_property
     def _has_extensions(self) -> bool:

@@ -65,10 +65,6 @@ class Recipe(ABC):
         """Runs before `warm` where the snapshot differs from the tree that the image was built from."""
         return self.rebuild(change)
 
-    def unprepared(self, test_env: Mapping[str, str]) -> dict[str, str]:
-        """The tests' variables in an environment that no script of ours could adjust."""
-        return {**self.variables, **test_env}
-
 
 def first_version(*texts: str) -> str:
     """The first number such as 3 or 1.21.5 in the first text that holds one."""

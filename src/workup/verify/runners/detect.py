@@ -4,23 +4,50 @@ from workup.core.errors import InputError
 from workup.core.settings import ProjectSettings
 from workup.repo.snapshot import Snapshot
 from workup.verify.runners.base import BaseRunner
+from workup.verify.runners.cargo import Cargo
 from workup.verify.runners.generic import AnyCommand
-from workup.verify.runners.line import calls_in
+from workup.verify.runners.go import Go
+from workup.verify.runners.javascript.jest import Jest, Vitest
+from workup.verify.runners.javascript.node import NodeTest
+from workup.verify.runners.maven import Maven
 from workup.verify.runners.protocol import Runner
 from workup.verify.runners.python.django import Django
 from workup.verify.runners.python.pytest import Pytest
 from workup.verify.runners.python.sympy import Sympy
 from workup.verify.runners.python.unittest import Unittest
+from workup.verify.runners.wrappers import steps_of
 
-RUNNERS: tuple[type[BaseRunner], ...] = (Django, Sympy, Unittest, Pytest)
+RUNNERS: tuple[type[BaseRunner], ...] = (
+    *(Django, Sympy, Unittest, Pytest),
+    *(Jest, Vitest, NodeTest),
+    *(Go, Cargo, Maven),
+)
+"""Of those for one language, the first that detects itself is used."""
 
 
 def choose_runner(snapshot: Snapshot, settings: ProjectSettings) -> Runner:
-    line = settings.test or next(filter(None, (runner.detect(snapshot) for runner in RUNNERS)), None)
-    if not line:
-        raise InputError("Found no tests to run. Give the test command with --test.")
-    for call in calls_in(line):
-        for runner in RUNNERS:
-            if runner.recognises(call):
-                return runner(snapshot, line, call)
-    return AnyCommand(snapshot, line, None)
+    line = (settings.test or "").strip() or _detect_line(snapshot)
+    steps = list(steps_of(snapshot, line))
+    if not steps:
+        raise InputError(f"The test command names no program: {line}")
+    known = [(runner, step) for step in steps for runner in RUNNERS if runner.recognises(step.call, snapshot)]
+    # Of runners for two languages we could follow only one, and would miss the other's failures.
+    if len({runner.sources for runner, _ in known}) == 1:
+        runner, step = known[0]
+        is_alone = sum(not other.hidden for _, other in known) == 1
+        if is_alone or runner.follows_wrappers:
+            call = step.call if is_alone and not step.hidden else None
+            if call or runner.follows_wrappers:
+                return runner(snapshot, line, call, step.scripts)
+    scripts = {script for step in steps for script in step.scripts}
+    return AnyCommand(snapshot, line, scripts, settings.junit_xml, [runner for runner, _ in known] or RUNNERS)
+
+
+def _detect_line(snapshot: Snapshot) -> str:
+    """The runner for the language with the most files."""
+    by_size = sorted(
+        RUNNERS, key=lambda runner: -sum(path.endswith(runner.sources) for path in snapshot.paths)
+    )
+    if line := next(filter(None, (runner.detect(snapshot) for runner in (*by_size, AnyCommand))), None):
+        return line
+    raise InputError("Found no tests in the repository. Give the test command with --test.")

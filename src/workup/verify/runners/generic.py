@@ -1,27 +1,80 @@
-"""A command that we know nothing about."""
+"""A command that we do not know: the JUnit XML that it writes, or else its exit status."""
 
+import posixpath
+import re
+from collections.abc import Iterable, Sequence
+
+from workup.core.evidence import Outcome
 from workup.core.files import Change
+from workup.repo.snapshot import Snapshot
 from workup.sandbox.protocol import Command, Execution
-from workup.verify.runners.base import BaseRunner, matches
+from workup.verify.runners.base import BaseRunner
+from workup.verify.runners.junit import junit_command, read_junit
 from workup.verify.runners.line import Call
-from workup.verify.runners.protocol import Report, Selection
+from workup.verify.runners.paths import matches, nearest_test_folder, npm_scripts, text_of
+from workup.verify.runners.protocol import WHOLE_COMMAND, NewTest, Report, Selection
+
+_NAMES = ("test_*", "test.*", "tests.*", "*_test.*", "*_spec.*", "*.test.*", "*.spec.*", "*.bats", "*.t")
+_TOP_FOLDERS = re.compile(r"(?:tests?|specs?)/|(?:.*/)?(?:src/test|__tests__|tests)/")
 
 
 class AnyCommand(BaseRunner):
-    name = "exit status"
-    style = "Write it like the project's other tests."
+    name = "the test command"
+    style = "Write it in the style of the project's other tests."
     new_file = "test_{}"
-    units = ()
+    mixed_files = ("pyproject.toml", "setup.cfg", "tox.ini", "package.json", "Cargo.toml", "pom.xml", "*.rs")
+
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        line: str,
+        scripts: Iterable[str],
+        junit_xml: str | None,
+        suspected: Sequence[type[BaseRunner]],
+    ) -> None:
+        """The settings of the `suspected` runners are protected, since the command may use any of them."""
+        super().__init__(snapshot, line, None, scripts)
+        self._junit_xml = junit_xml
+        self._suspected = [runner(snapshot, line, None) for runner in suspected]
 
     @staticmethod
-    def recognises(call: Call) -> bool:
+    def recognises(call: Call, snapshot: Snapshot) -> bool:
         return True
 
+    @classmethod
+    def detect(cls, snapshot: Snapshot) -> str | None:
+        if "no test specified" not in npm_scripts(snapshot).get("test", "no test specified"):
+            return "npm test"
+        target = re.search(r"^(test|check) *:(?!=)", text_of(snapshot, "Makefile"), re.MULTILINE)
+        return f"make {target[1]}" if target else None
+
+    @property
+    def units(self) -> Sequence[str]:
+        return ()
+
     def is_test_file(self, path: str) -> bool:
-        return matches(path, ("test_*", "*_test.*", "*.test.*", "tests/*"))
+        return matches(path, _NAMES) or bool(_TOP_FOLDERS.match(path))
+
+    def unit_of(self, path: str) -> str | None:
+        return WHOLE_COMMAND if self.is_test_file(path) else None
+
+    def is_setup(self, path: str) -> bool:
+        return any(runner.is_setup(path) for runner in self._suspected)
+
+    def new_test(self, name: str, near: str | None = None) -> NewTest:
+        named = (path for path in self.test_files if matches(path, _NAMES) and nearest_test_folder(path))
+        folder, example = posixpath.split(next(named, None) or next(iter(self.test_files), "tests/"))
+        ending = re.search(r"[._](?:test|spec)\.\w+$", example)
+        template = f"{{}}{ending[0]}" if ending else self.new_file + posixpath.splitext(example)[1]
+        return NewTest(self.unused_path(folder, template, name), self.style)
 
     def command(self, selection: Selection, files: Change, timeout: float) -> Command:
-        return Command(self.line, timeout, files)
+        return junit_command(self.line, self._junit_xml or "**/*.xml", files, timeout)
 
     def parse(self, execution: Execution) -> Report | None:
-        return None
+        results = read_junit(execution, lambda _: WHOLE_COMMAND)
+        if not results.outcomes and not self._junit_xml:
+            return None
+        # A failing status that no test accounts for means that the command broke off.
+        explained = execution.exit_status == 0 or Outcome.FAILED in results.outcomes.values()
+        return results.report(complete=explained and bool(execution.files))

@@ -10,7 +10,7 @@ from workup.core.evidence import Outcome
 from workup.core.files import File
 from workup.sandbox.protocol import ROOT, SCRATCH, Execution
 from workup.verify.runners.protocol import Report, Selection
-from workup.verify.runners.results import Results, plain
+from workup.verify.runners.results import Results
 
 FOLDER = f"{SCRATCH}/runner"
 EVENTS = f"{FOLDER}/events.jsonl"
@@ -56,9 +56,9 @@ def read_journal(execution: Execution) -> Report | None:
                 ended += 1
             case {"test": str(test), "unit": str(unit), "outcome": str(outcome), "text": str(text)}:
                 if outcome in tuple(Outcome):
-                    results.add(plain(test), unit, Outcome(outcome), text)
+                    results.add(test, unit, Outcome(outcome), text)
             case {"unit": str(unit), "seconds": float(seconds) | int(seconds), "calls": dict(calls)}:
-                results.seconds[unit] += seconds if 0 <= seconds <= execution.seconds + 1 else 0
+                results.spend(unit, seconds)
                 for path, lines in calls.items():
                     if isinstance(lines, list):
                         results.cover(unit, path, (line for line in lines if isinstance(line, int)))

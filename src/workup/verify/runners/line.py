@@ -1,23 +1,23 @@
-"""As much of a shell command as it takes to recognise a test runner and add to its arguments."""
+"""As much of a shell command as it takes to recognise a test runner and change its arguments."""
 
 import posixpath
 import re
 import shlex
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
 
-from workup.core.errors import InputError
 from workup.sandbox.protocol import ROOT
 
 _TOKEN = re.compile(
     r"""(?:[ \t\r]|\\\r?\n|\#[^\n]*)*+"""
-    r"""(?:(?P<redirect>\d?[<>]+&?[ ]*[^\s;&|()]+)|(?P<operator>&&|\|\||[;&|()\n])"""
-    r"""|(?P<word>(?:\$\([^()]*\)|[^\s'"\\;&|<>()]|\\.|'[^']*'|"(?:\\.|[^"\\])*+")++)|(?P<other>\S)|\Z)"""
+    r"""(?:\d?[<>]++&?[ ]*+[^\s;&|()]+|(?P<operator>[;&|()\n])"""
+    r"""|(?P<word>(?:\$\([^()]*\)|[^\s'"\\;&|<>()]|\\.|'[^']*'|"(?:\\.|[^"\\])*+")++)|.|\Z)"""
 )
 _LAUNCHER = re.compile(
-    r"(?:\w+=\S*|env|exec|time|nice|xvfb-run|timeout \d\S*|cross-env|npx|bunx|c8|nyc|pnpm exec|npm exec"
-    r"|(?:uv|poetry|pipenv|pdm|hatch|pixi|coverage) run|(?:pypy|python)[\d.]*(?: -[WX] \S+)*) "
-    r"(?:-\S+ )*"
+    r"(?:\w+=\S*|env|exec|time|nice|then|else|do|xvfb-run|timeout \d\S*|cross-env|npx|bunx|c8|nyc|p?npm exec"
+    r"|(?:uv|poetry|pipenv|pdm|pixi|coverage) run|(?:pypy|python)[\d.]*) "
+    r"(?:(?:-[WX]|--(?:with|extra|group|python|source|rcfile)) \S+ |-\S+ )*"
 )
 
 
@@ -32,17 +32,16 @@ class Word:
 class Call:
     """One program and its arguments, past variables and launchers such as `uv run` and `python -m`."""
 
-    before: str
-    program: str
-    """Its path or module name."""
+    program: Word
     words: Sequence[Word]
-    after: str
     folder: str
-    """Where it runs, from the repository's root: "" or a relative path."""
+    """Where it runs, from the repository's root, which is "" itself."""
+    embed: Callable[[str], str]
+    """The whole command, with other shell text in place of this call."""
 
     @property
     def name(self) -> str:
-        return posixpath.basename(self.program)
+        return posixpath.basename(self.program.text)
 
     @property
     def arguments(self) -> list[str]:
@@ -58,61 +57,65 @@ class Call:
         return [value for option, value in split if option in options]
 
     def path(self, argument: str) -> str:
-        """From the repository's root, which is "" itself."""
+        """From the repository's root."""
         path = posixpath.normpath(posixpath.join(ROOT, self.folder, argument))
         return "" if path == ROOT else path.removeprefix(f"{ROOT}/")
 
     def relative(self, path: str) -> str:
         """The argument for a path from the repository's root. It never looks like an option."""
-        return f"./{posixpath.relpath(f'{ROOT}/{path}', f'{ROOT}/{self.folder}')}"
+        return "./" + posixpath.relpath(f"{ROOT}/{path}", f"{ROOT}/{self.folder}")
 
-    def script(self, kept: Iterable[Word], extra: Iterable[str] = ()) -> str:
-        words = [self.before, *(word.typed for word in kept), *map(shlex.quote, extra)]
-        return " ".join(words) + self.after
+    def script(self, redirect: str = "") -> str:
+        return self.embed(" ".join(word.typed for word in (self.program, *self.words)) + redirect)
 
-    def without_positionals(self, valued: Collection[str], keep: int = 0) -> list[Word]:
-        dropped = set(self._positions(valued)[keep:])
-        return [word for index, word in enumerate(self.words) if index not in dropped]
+    def plus(self, *arguments: str, at: int | None = None) -> Self:
+        at = len(self.words) if at is None else at
+        added = (Word(text, shlex.quote(text)) for text in arguments)
+        return replace(self, words=[*self.words[:at], *added, *self.words[at:]])
 
-    def without_options(self, *options: str, valued: Collection[str] = ()) -> "Call":
-        """`options` take no value, except after an equals sign."""
-        pairs = zip(self.words, ["", *self.arguments], strict=False)
-        dropped = {*options, *valued}
-        kept = [
-            w for w, previous in pairs if w.text.partition("=")[0] not in dropped and previous not in valued
-        ]
-        return Call(self.before, self.program, kept, self.after, self.folder)
+    def without_positionals(self, valued: Collection[str], keep: int = 0) -> Self:
+        return self._without(self._positions(valued)[keep:])
+
+    def without_options(self, *flags: str, valued: Collection[str] = ()) -> Self:
+        dropped = {*flags, *valued}
+        pairs = enumerate(zip(self.arguments, ["", *self.arguments], strict=False))
+        return self._without(
+            i for i, (word, last) in pairs if word.split("=")[0] in dropped or last in valued
+        )
+
+    def _without(self, positions: Iterable[int]) -> Self:
+        dropped = set(positions)
+        return replace(self, words=[word for index, word in enumerate(self.words) if index not in dropped])
 
     def _positions(self, valued: Collection[str]) -> list[int]:
         pairs = enumerate(zip(self.arguments, ["", *self.arguments], strict=False))
-        return [index for index, (word, previous) in pairs if word[:1] != "-" and previous not in valued]
+        return [index for index, (word, last) in pairs if word[:1] != "-" and last not in valued]
 
 
-def calls_in(line: str, folder: str = "") -> list[Call]:
+def calls_in(line: str, folder: str = "", embed: Callable[[str], str] = str) -> list[Call]:
     calls = []
     for tokens in _commands(line):
-        words = [
-            Word(shlex.split(token["word"])[0] if _is_quoted(token) else token["word"], token["word"])
-            for token in tokens
-        ]
-        start = _launchers(words)
-        before, after = line[: tokens[start].end()], line[tokens[-1].end() :]
-        call = Call(before, words[start].text, words[start + 1 :], after, folder)
-        if call.program == "cd" and call.words:
-            folder = call.path(call.arguments[0])
+        tokens = tokens[_launchers([_word(token).text for token in tokens]) :]
+        program, *words = map(_word, tokens)
+        call = Call(program, words, folder, _between(line, tokens[0].start("word"), tokens[-1].end(), embed))
+        if call.name == "cd" and words:
+            folder = "" if "$" in words[0].text else call.path(words[0].text)
         calls.append(call)
     return calls
 
 
-def _is_quoted(token: re.Match[str]) -> bool:
-    return "$(" not in token["word"] and any(mark in token["word"] for mark in "'\"\\")
+def _between(line: str, start: int, end: int, embed: Callable[[str], str]) -> Callable[[str], str]:
+    return lambda text: embed(line[:start] + text + line[end:])
+
+
+def _word(token: re.Match[str]) -> Word:
+    typed = token["word"]
+    return Word(typed if "$(" in typed else "".join(shlex.split(typed)), typed)
 
 
 def _commands(line: str) -> list[list[re.Match[str]]]:
     commands: list[list[re.Match[str]]] = [[]]
     for token in _TOKEN.finditer(line):
-        if token["other"] in ("'", '"'):
-            raise InputError(f"The test command has an unclosed {token['other']}: {line}")
         if token["word"]:
             commands[-1].append(token)
         elif token["operator"]:
@@ -120,12 +123,10 @@ def _commands(line: str) -> list[list[re.Match[str]]]:
     return [command for command in commands if command]
 
 
-def _launchers(words: Sequence[Word]) -> int:
+def _launchers(words: Sequence[str]) -> int:
     """How many words come before the program."""
-    plain = [
-        re.sub(r"\s", "_", word.text if "=" in word.text else posixpath.basename(word.text)) for word in words
-    ]
-    text, position = " ".join(plain), 0
+    names = (word if "=" in word else posixpath.basename(word) for word in words)
+    text, position = " ".join(re.sub(r"\s", "_", name) for name in names), 0
     while match := _LAUNCHER.match(text, position):
         position = match.end()
     return text.count(" ", 0, position)

@@ -3,37 +3,39 @@
 import json
 import re
 import tomllib
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Mapping, MutableMapping, Sequence
 from functools import partial
 from typing import Any
+
+from workup.verify.runners.spans import Span, ini_spans, pom_spans, rust_spans
 
 Restorer = Callable[[bytes, bytes], bytes]
 Keys = tuple[str, ...]
 
 
-def restore_spans(find: Callable[[bytes], Sequence[tuple[int, int]]], base: bytes, new: bytes) -> bytes:
-    """Each span of the new content gives way to the base's span of the same number. The rest go last."""
-    wanted, spans = [base[start:end] for start, end in find(base)], find(new)
-    if [part.strip() for part in wanted] == [new[start:end].strip() for start, end in spans]:
-        return new
+def _restore_spans(
+    find: Callable[[bytes], Iterator[Span]], base: bytes, new: bytes, append: bool = True
+) -> bytes:
+    """Parts that the new content lacks go last. Where that would break the file, the base stands whole."""
+    wanted: dict[bytes, deque[bytes]] = defaultdict(deque)
+    for key, start, end in find(base):
+        wanted[key].append(base[start:end])
     pieces, position = [], 0
-    for start, end in spans:
-        pieces.append(new[position:start])
-        position = end
-    kept = b"".join([*pieces, new[position:]])
+    for key, start, end in find(new):
+        part = wanted[key].popleft() if wanted[key] else b""
+        if _lines(part) != _lines(new[start:end]):
+            pieces += [new[position:start], part]
+            position = end
+    missing = [part for parts in wanted.values() for part in parts]
+    if missing and not append:
+        return base
     newline = b"\r\n" if b"\r\n" in base else b"\n"
-    return b"".join(part.rstrip() + newline for part in (kept, *wanted) if part.strip())
+    return b"".join([*pieces, new[position:], *(newline + part.rstrip() + newline for part in missing)])
 
 
-def _ini_spans(content: bytes) -> list[tuple[int, int]]:
-    heads = list(re.finditer(rb"^(?:\xef\xbb\xbf)?\[([^\]\n]*)\]", content, re.MULTILINE))
-    ends = [*(head.start() for head in heads[1:]), len(content)]
-    sections = ((head[1].strip(), head.start(), end) for head, end in zip(heads, ends, strict=False))
-    return [
-        (start, end)
-        for name, start, end in sections
-        if re.fullmatch(rb"(tool:)?pytest|tox(:tox)?|testenv.*", name)
-    ]
+def _lines(content: bytes) -> list[bytes]:
+    return content.strip().splitlines()
 
 
 def _restore_toml(paths: Sequence[Keys], base: bytes, new: bytes) -> bytes:
@@ -105,10 +107,17 @@ _PYPROJECT = (
     ("project", "entry-points", "pytest11"),
     ("tool", "poetry", "plugins", "pytest11"),
 )
+_CARGO = (
+    *(("test",), ("dev-dependencies",), ("profile", "test"), ("package", "autotests")),
+    *(("lib", name) for name in ("test", "doctest", "harness")),
+)
 
 RESTORERS: Mapping[str, Restorer] = {
     "pyproject.toml": partial(_restore_toml, _PYPROJECT),
-    "setup.cfg": partial(restore_spans, _ini_spans),
-    "tox.ini": partial(restore_spans, _ini_spans),
+    "setup.cfg": partial(_restore_spans, ini_spans),
+    "tox.ini": partial(_restore_spans, ini_spans),
     "package.json": _restore_package,
+    "Cargo.toml": partial(_restore_toml, _CARGO),
+    "*.rs": partial(_restore_spans, rust_spans),
+    "pom.xml": partial(_restore_spans, pom_spans, append=False),
 }

@@ -16,19 +16,29 @@ _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 class Results:
     def __init__(self, execution: Execution) -> None:
         self.outcomes: dict[str, Outcome] = {}
-        self.seconds: dict[str, float] = defaultdict(float)
-        self._failures: dict[str, str] = {}
-        self._units: dict[str, str] = {}
+        self._seconds: dict[str, float] = defaultdict(float)
+        self.failures: dict[str, str] = {}
+        self.units: dict[str, str] = {}
         self._coverage: dict[str, dict[str, frozenset[int]]] = defaultdict(dict)
+        self._failing_units: set[str] = set()
         self._execution = execution
 
     def add(self, test: str, unit: str, outcome: Outcome, text: str = "") -> None:
         """Of several results under one id the worst stands, so a pass never hides a failure."""
+        test = plain(test)
         if test in self.outcomes and _WORST_LAST.index(outcome) <= _WORST_LAST.index(self.outcomes[test]):
             return
-        self.outcomes[test], self._units[test] = outcome, unit
+        self.outcomes[test], self.units[test] = outcome, unit
         if outcome in (Outcome.FAILED, Outcome.ERROR):
-            self._failures[test] = _trim(plain(text).strip())
+            self._failing_units.add(unit)
+            self.failures[test] = _trim(plain(text).strip())
+
+    def has_failure(self, unit: str) -> bool:
+        return unit in self._failing_units
+
+    def spend(self, unit: str, seconds: float) -> None:
+        if 0 <= seconds <= self._execution.seconds + 1:
+            self._seconds[unit] += seconds
 
     def cover(self, unit: str, path: str, lines: Iterable[int]) -> None:
         self._coverage[unit][path] = self._coverage[unit].get(path, frozenset()).union(lines)
@@ -36,9 +46,9 @@ class Results:
     def report(self, *, complete: bool) -> Report:
         return Report(
             outcomes=self.outcomes,
-            failures=self._failures,
-            units=self._units,
-            seconds=dict(self.seconds),
+            failures=self.failures,
+            units=self.units,
+            seconds=dict(self._seconds),
             complete=complete and not self._execution.exceeded,
             coverage=dict(self._coverage),
             log=_log(self._execution),
@@ -65,6 +75,10 @@ def exit_status_report(execution: Execution) -> Report:
 def plain(text: str) -> str:
     """Without colour, and without the lone surrogates that JSON can carry."""
     return _COLOUR.sub("", text).encode(errors="replace").decode()
+
+
+def output_of(execution: Execution) -> str:
+    return plain(execution.output.decode(errors="replace")).replace("\r\n", "\n")
 
 
 def _log(execution: Execution) -> str:

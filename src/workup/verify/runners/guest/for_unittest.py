@@ -145,7 +145,7 @@ class Recorder:
     def fail(self, test, err, subtest=None):
         text = unittest.TestResult()._exc_info_to_string(err, test)
         ran = isinstance(test, unittest.TestCase) and not isinstance(test, Unloadable)
-        self.record(test, "failed" if ran else "error", "{}\n{}".format(subtest, text) if subtest else text)
+        self.record(test, "failed" if ran else "error", f"{subtest}\n{text}" if subtest else text)
 
     def record(self, test, outcome, text=""):
         if type(test).__name__ == "_SubTest":

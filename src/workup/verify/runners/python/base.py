@@ -5,10 +5,11 @@ import re
 import sys
 from functools import cached_property
 
-from workup.core.files import Change
+from workup.core.files import Change, File
 from workup.sandbox.protocol import Command, Execution
-from workup.verify.runners.base import BaseRunner, ancestors, nearest_test_folder
+from workup.verify.runners.base import BaseRunner
 from workup.verify.runners.journal import EVENTS, FOLDER, guest_files, plan_files, read_journal
+from workup.verify.runners.paths import ancestors, nearest_test_folder
 from workup.verify.runners.protocol import Report, Selection
 
 _GUEST = f"{FOLDER}/python"
@@ -52,9 +53,14 @@ class PythonRunner(BaseRunner):
             f"{_GUEST}/{name}" if name == "sitecustomize.py" else f"{_GUEST}/workup_guest/{name}": file
             for name, file in guest_files(".py").items()
         }
-        line = re.sub(r"(?<![\w$'\"])PYTHONPATH=", rf"\g<0>{_GUEST}:", self.narrowed(selection))
-        env = _THROUGH_TOX if re.search(r"\btox\b", line) or "tox.ini" in self.scripts else {}
-        return Command(_PRELUDE + line, timeout, {**files, **guests, **plan_files(selection)}, env, (EVENTS,))
+        line = _keeping_guest(self.narrowed(selection))
+        wrappers = {
+            path: File(_keeping_guest(text).encode(), self.snapshot.mode(path))
+            for path in self.scripts
+            if "PYTHONPATH" in (text := self.text(path)) and not path.endswith((".py", ".toml"))
+        }
+        files = {**wrappers, **files, **guests, **plan_files(selection)}
+        return Command(_PRELUDE + line, timeout, files, _THROUGH_TOX if self.scripts else {}, (EVENTS,))
 
     def narrowed(self, selection: Selection) -> str:
         """The guest narrows every run. A change to the command can only spare start-up work."""
@@ -65,6 +71,8 @@ class PythonRunner(BaseRunner):
 
     def is_setup(self, path: str) -> bool:
         """A path file (PyTorch's weights have the same suffix), or a new module that shadows the runner's."""
+        if super().is_setup(path):
+            return True
         if path.endswith(".pth"):
             return posixpath.dirname(path) in self._import_roots
         for root in self._import_roots.intersection(ancestors(path)):
@@ -77,7 +85,7 @@ class PythonRunner(BaseRunner):
 
     def is_product_in_disguise(self, path: str) -> bool:
         """Named like a test, as `shop/ab_test.py` is, but away from the tests and defining none."""
-        is_away = path in self.snapshot and not nearest_test_folder(posixpath.dirname(path))
+        is_away = path in self.snapshot and not nearest_test_folder(path)
         return is_away and not _DEFINES_TEST.search(self.text(path))
 
     @cached_property
@@ -96,3 +104,8 @@ class PythonRunner(BaseRunner):
     def import_root(self, path: str) -> str:
         """The nearest folder above that is no package."""
         return next((each for each in ancestors(path) if f"{each}/__init__.py" not in self.snapshot), "")
+
+
+def _keeping_guest(text: str) -> str:
+    """A shell line, Makefile or tox.ini that sets PYTHONPATH would otherwise drop our plug-in."""
+    return re.sub(r"(?<![\w${])PYTHONPATH(?:=| +[:?]?= *|:= *)", rf"\g<0>{_GUEST}:", text)

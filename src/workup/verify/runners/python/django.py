@@ -6,8 +6,8 @@ import shlex
 from functools import cached_property
 
 from workup.repo.snapshot import Snapshot
-from workup.verify.runners.base import ancestors, is_within, matches
 from workup.verify.runners.line import Call
+from workup.verify.runners.paths import ancestors, is_within, matches
 from workup.verify.runners.protocol import Selection
 from workup.verify.runners.python.unittest import Unittest, uses_pytest
 
@@ -41,9 +41,9 @@ class Django(Unittest):
     subcommand = "test"
 
     @staticmethod
-    def recognises(call: Call) -> bool:
+    def recognises(call: Call, snapshot: Snapshot) -> bool:
         is_site = call.name in ("manage.py", "django-admin", "django") and "test" in call.arguments[:1]
-        return is_site or call.path(call.program) == _OWN_SCRIPT
+        return is_site or (call.path(call.program.text) == _OWN_SCRIPT and _is_django_itself(snapshot))
 
     @classmethod
     def detect(cls, snapshot: Snapshot) -> str | None:
@@ -68,7 +68,7 @@ class Django(Unittest):
             for label in ([self.module_of(unit)] if selection.added else self.labels_for(unit))
         ]
         call = self.call.without_options(valued=("--start-at", "--start-after"))
-        return call.script(call.without_positionals(self.valued), ["--", *labels]) if labels else self.line
+        return call.without_positionals(self.valued).plus("--", *labels).script() if labels else self.line
 
     def is_test_file(self, path: str) -> bool:
         if self._is_own and path in self.snapshot:
@@ -96,7 +96,7 @@ class Django(Unittest):
     def top(self) -> str:
         if self._is_own:
             return "tests"
-        script = self.here.path(self.here.program) if self.here.name == "manage.py" else ""
+        script = self.here.path(self.here.program.text) if self.here.name == "manage.py" else ""
         return next(ancestors(script), self.here.folder)
 
     @cached_property

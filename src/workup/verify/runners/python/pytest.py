@@ -11,8 +11,8 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 
 from workup.repo.snapshot import Snapshot
-from workup.verify.runners.base import ancestors, is_within, matches, nearest_test_folder
 from workup.verify.runners.line import Call
+from workup.verify.runners.paths import ancestors, is_within, matches, nearest_test_folder
 from workup.verify.runners.protocol import NewTest
 from workup.verify.runners.python.base import PythonRunner
 
@@ -38,7 +38,7 @@ class Pytest(PythonRunner):
     style = "Write pytest functions whose names start with test_, with plain assert statements."
 
     @staticmethod
-    def recognises(call: Call) -> bool:
+    def recognises(call: Call, snapshot: Snapshot) -> bool:
         return call.name in ("pytest", "py.test", "pytest-3")
 
     @classmethod
@@ -56,9 +56,7 @@ class Pytest(PythonRunner):
         if not matches(path, self._patterns) or self.is_product_in_disguise(path):
             return False
         # Tests that the settings leave out, such as slow ones, are tests still.
-        in_tests = nearest_test_folder(posixpath.dirname(path)) and posixpath.basename(path).startswith(
-            "test_"
-        )
+        in_tests = nearest_test_folder(path) and posixpath.basename(path).startswith("test_")
         return self._is_reached(path, [*self._named, *self._default_paths]) or bool(in_tests)
 
     def in_command(self, unit: str) -> bool:

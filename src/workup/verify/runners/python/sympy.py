@@ -4,8 +4,8 @@ import posixpath
 from fnmatch import fnmatchcase
 
 from workup.repo.snapshot import Snapshot
-from workup.verify.runners.base import matches
 from workup.verify.runners.line import Call
+from workup.verify.runners.paths import matches
 from workup.verify.runners.python.base import PythonRunner
 
 _VALUED = {"-k", "--tb", "--seed", "-t", "--types", "--timeout", "--split", "--rerun"}
@@ -18,16 +18,17 @@ class Sympy(PythonRunner):
     )
 
     @staticmethod
-    def recognises(call: Call) -> bool:
-        return "sympy" in call.program and "test(" in call.program or call.path(call.program) == "bin/test"
+    def recognises(call: Call, snapshot: Snapshot) -> bool:
+        is_inline = "sympy" in call.program.text and "test(" in call.program.text
+        return is_inline or (call.path(call.program.text) == "bin/test" and "sympy/__init__.py" in snapshot)
 
     @classmethod
     def detect(cls, snapshot: Snapshot) -> str | None:
         # Source releases have no bin/test. The runner moved in sympy 1.6.
         for package in ("testing", "utilities"):
             if f"sympy/{package}/runtests.py" in snapshot:
-                code = f"from sympy.{package}.runtests import test; raise SystemExit(not test(subprocess=False, seed=0))"
-                return f"python3 -c '{code}'"
+                code = "raise SystemExit(not test(subprocess=False, seed=0))"
+                return f"python3 -c 'from sympy.{package}.runtests import test; {code}'"
         return None
 
     def is_test_file(self, path: str) -> bool:

@@ -1,14 +1,13 @@
 """The standard library's unittest."""
 
-import posixpath
 import re
 import shlex
 from collections.abc import Sequence
 from functools import cached_property
 
 from workup.repo.snapshot import Snapshot
-from workup.verify.runners.base import is_within, matches, nearest_test_folder, text_of
 from workup.verify.runners.line import Call
+from workup.verify.runners.paths import is_within, matches, nearest_test_folder, text_of
 from workup.verify.runners.python.base import PythonRunner
 
 _MENTIONS_PYTEST = (
@@ -24,7 +23,7 @@ class Unittest(PythonRunner):
     subcommand = "discover"
 
     @staticmethod
-    def recognises(call: Call) -> bool:
+    def recognises(call: Call, snapshot: Snapshot) -> bool:
         return call.name in ("unittest", "nose2") or (call.name == "setup.py" and "test" in call.arguments)
 
     @classmethod
@@ -44,7 +43,7 @@ class Unittest(PythonRunner):
         if self.module_of(path) in self.labels or any(self._labels_inside(path)):
             return not path.endswith("__init__.py")
         pattern = self.here.values("-p", "--pattern") if self.call else []
-        if path not in self.snapshot and not nearest_test_folder(posixpath.dirname(path)):
+        if path not in self.snapshot and not nearest_test_folder(path):
             return matches(path, ("test_*.py", "tests.py", "*_test.py"))
         if not matches(path, tuple(pattern) or ("test*.py",)):
             return False

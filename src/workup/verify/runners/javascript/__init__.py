@@ -1,0 +1,1 @@
+"""Runners for JavaScript and TypeScript projects."""

@@ -1,0 +1,122 @@
+"""What JavaScript's runners share."""
+
+import posixpath
+import re
+from abc import abstractmethod
+from collections.abc import Sequence
+from functools import cached_property
+from typing import ClassVar
+
+from workup.repo.snapshot import Snapshot
+from workup.verify.runners.base import BaseRunner
+from workup.verify.runners.line import Call
+from workup.verify.runners.paths import is_within, npm_scripts, text_of
+from workup.verify.runners.protocol import NewTest, Selection
+from workup.verify.runners.wrappers import steps_of
+
+
+class JavaScriptRunner(BaseRunner):
+    new_file = "{}.test.js"
+    sources = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx")
+    follows_wrappers = False
+    setup_files = (
+        *(
+            "jest.config.*",
+            "jest.setup.*",
+            "jest-setup.*",
+            "setupTests.*",
+            "vitest.config.*",
+            "vitest.setup.*",
+        ),
+        *(
+            "vitest.workspace.*",
+            "vite.config.*",
+            "babel.config.*",
+            ".babelrc*",
+            ".swcrc",
+            ".mocharc*",
+            ".npmrc",
+        ),
+        *("node.config.json", "node_modules/*", ".pnp.*"),
+    )
+    data_files = ("__snapshots__/*", "__mocks__/*", "__fixtures__/*", "__tests__/*", "*.snapshot")
+    mixed_files = ("package.json",)
+
+    test_file: ClassVar[re.Pattern[str]]
+    valued: ClassVar[frozenset[str]]
+    subcommands: ClassVar[tuple[str, ...]] = ()
+    name_filters: ClassVar[tuple[str, ...]] = ("-t", "--testNamePattern")
+    own_line: ClassVar[str]
+    """The command for a project that has the runner and no script for it."""
+    sign: ClassVar[str]
+    """What package.json holds in such a project."""
+
+    @classmethod
+    def detect(cls, snapshot: Snapshot) -> str | None:
+        if any(cls.recognises(step.call, snapshot) for step in steps_of(snapshot, "npm test")):
+            return "npm test"
+        has_script = "no test specified" not in npm_scripts(snapshot).get("test", "no test specified")
+        runner = cls(snapshot, cls.own_line, None)
+        texts = (text_of(snapshot, path) for path in ("package.json", *runner.test_files[:20]))
+        return cls.own_line if not has_script and any(cls.sign in text for text in texts) else None
+
+    @abstractmethod
+    def is_named(self, unit: str, argument: str) -> bool:
+        """Whether this argument of the command selects that file."""
+
+    def is_test_file(self, path: str) -> bool:
+        is_ours = path.endswith(self.sources) and not path.endswith(".d.ts") and "node_modules/" not in path
+        return is_ours and bool(self.test_file.search(path))
+
+    def in_command(self, unit: str) -> bool:
+        return is_within(unit, self.here.folder) and (
+            not self._paths or any(self.is_named(unit, word) for word in self._paths)
+        )
+
+    @cached_property
+    def units(self) -> Sequence[str]:
+        """None if the command names files that we cannot place, such as compiled tests."""
+        placed = all(any(self.is_named(path, word) for path in self.test_files) for word in self._paths)
+        return super().units if placed else ()
+
+    def is_setup(self, path: str) -> bool:
+        return super().is_setup(path) or (path not in self.mixed_files and path in self._loaded)
+
+    def new_test(self, name: str, near: str | None = None) -> NewTest:
+        near = near or self.first_unit
+        ending = re.search(r"(?:[._-](?:test|spec))?\.\w+$", near)
+        path = self.unused_path(
+            posixpath.dirname(near), f"{{}}{ending[0]}" if ending else self.new_file, name
+        )
+        loading = "require()" if "require(" in self.text(near) else "import"
+        return NewTest(path, f"{self.style} Load modules with {loading}, by their paths from that file.")
+
+    def narrowed(self, selection: Selection) -> tuple[Call, list[str]]:
+        """The call, and the files that should take the place of its paths."""
+        call = self.here.without_options(valued=self.name_filters if selection.added else ())
+        if not selection.units or not (self.units or selection.added):
+            return call, []
+        keep = int(any(word in self.subcommands for word in call.positionals(self.valued)[:1]))
+        return call.without_positionals(self.valued, keep), [call.relative(unit) for unit in selection.units]
+
+    @cached_property
+    def _paths(self) -> Sequence[str]:
+        words = self.call.positionals(self.valued) if self.call else []
+        return words[1:] if words and words[0] in self.subcommands else words
+
+    @cached_property
+    def _loaded(self) -> frozenset[str]:
+        """The files that the command, or the runner's settings, name as set-up."""
+        named = self.here.values("-c", "--config", "-r", "--require", "--import", "--loader", "--env-file")
+        prefixes = ("jest.config.", "vitest.config.", "vite.config.", "package.json")
+        configs = [path for path in self.snapshot.paths if posixpath.basename(path).startswith(prefixes)]
+        found = set(map(self.here.path, named))
+        for config in (*configs, *found):
+            keys = r"(?:setupFiles\w*|globalSetup|globalTeardown|testEnvironment|testRunner|reporters)"
+            for value in re.findall(rf"""{keys}["']?\s*:\s*(\[[^\]]*\]|[^,\n]*)""", self.text(config)):
+                for name in re.findall(r"""["'](?:<rootDir>/)?([^"']+)["']""", value):
+                    stem = posixpath.normpath(posixpath.join(posixpath.dirname(config), name))
+                    found.update(
+                        stem + suffix for suffix in ("", *self.sources) if stem + suffix in self.snapshot
+                    )
+        return frozenset(found)

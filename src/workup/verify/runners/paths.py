@@ -1,0 +1,55 @@
+"""Questions about the paths and files of a tree."""
+
+import json
+import posixpath
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from fnmatch import translate
+from functools import cache
+
+from workup.repo.snapshot import Snapshot
+
+_TEST_FOLDER = re.compile(r"(?i)(?:\w+[_-]|unit)?tests?|tests?[_-]suite|testing|specs?|__tests__|e2e")
+
+
+def text_of(snapshot: Snapshot, path: str) -> str:
+    content = snapshot.read(path) if path in snapshot else b""
+    return content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+
+
+def npm_scripts(snapshot: Snapshot, folder: str = "") -> Mapping[str, str]:
+    with suppress(ValueError, RecursionError):
+        match json.loads(text_of(snapshot, posixpath.join(folder, "package.json"))):
+            case {"scripts": dict(scripts)}:
+                return {name: line for name, line in scripts.items() if isinstance(line, str)}
+    return {}
+
+
+def matches(path: str, patterns: tuple[str, ...]) -> bool:
+    """A pattern without a slash is for the file's name. One with a slash is for the end of the path."""
+    names, paths = _compiled(patterns)
+    return bool(names.match(path.rpartition("/")[2]) or paths.match(f"/{path}"))
+
+
+@cache
+def _compiled(patterns: tuple[str, ...]) -> tuple[re.Pattern[str], re.Pattern[str]]:
+    names = "|".join(translate(pattern) for pattern in patterns if "/" not in pattern)
+    paths = "|".join(translate(f"*/{pattern}") for pattern in patterns if "/" in pattern)
+    return re.compile(names or "(?!)"), re.compile(paths or "(?!)")
+
+
+def ancestors(path: str) -> Iterator[str]:
+    """The folders above a path, nearest first. The last is the root, ""."""
+    while path:
+        path = path.rpartition("/")[0]
+        yield path
+
+
+def is_within(path: str, folder: str) -> bool:
+    return not folder or path == folder or path.startswith(f"{folder}/")
+
+
+def nearest_test_folder(path: str) -> str | None:
+    """The nearest folder above that is named for tests."""
+    return next((each for each in ancestors(path) if _TEST_FOLDER.fullmatch(each.rpartition("/")[2])), None)

@@ -15,7 +15,7 @@ from workup.benchmarks.fitting import DEFAULT_SIGNALS, example_of, fit_examples
 from workup.benchmarks.pools import read_pools
 from workup.selectors.decide import decide
 from workup.selectors.rules import RULES
-from workup.selectors.signals import SIGNALS
+from workup.selectors.weights import SIGNALS
 
 FOLDS, SHUFFLES, RESAMPLES = 5, 5, 2000
 

@@ -9,11 +9,11 @@ from workup.benchmarks.pools import LabelledPool
 from workup.core.errors import InputError
 from workup.core.progress import count
 from workup.selectors.confidence import terms
-from workup.selectors.signals import SIGNALS, measure, standardise
+from workup.selectors.signals import measure, standardise
 from workup.selectors.table import Floats, Indices
 from workup.selectors.tiers import leaders, voters
 from workup.selectors.vote import scorer_opinions
-from workup.selectors.weights import Weights
+from workup.selectors.weights import SIGNALS, Weights
 
 DEFAULT_SIGNALS = "lines", "places", "peers", "tests", "outcomes"
 """On the public pools the other signals add nothing to these."""
@@ -50,7 +50,7 @@ def fit(
     exclude: Collection[str] = (),
 ) -> Weights:
     """Model verifiers' scores are always fitted, where the candidates have any."""
-    if unknown := sorted(set(signals) - SIGNALS.keys()):
+    if unknown := sorted(set(signals).difference(SIGNALS)):
         raise InputError(f"Unknown signal {unknown[0]}. The signals are {', '.join(SIGNALS)}.")
     examples = (example_of(each) for each in pools if each.instance_id not in exclude)
     return fit_examples([each for each in examples if each], signals)

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import starmap
 from pathlib import Path
+from typing import Annotated
 
-from pydantic import BaseModel, StrictBool, ValidationError
+from pydantic import BaseModel, Field, StrictBool, ValidationError
 
 from workup.core.errors import InputError
 from workup.core.evidence import Evidence, Verdict
@@ -26,11 +27,12 @@ class _Candidate(BaseModel):
     patch: str | None
     resolved: StrictBool | None = None
     passed: frozenset[str] | None = None
+    scores: dict[str, Annotated[float, Field(ge=0, le=1)]] | None = None
 
 
 class _Row(BaseModel):
     instance_id: str
-    problem_statement: str = ""
+    problem_statement: str | None = None
     candidates: list[_Candidate]
     tests: frozenset[str] | None = None
     passed_without_patch: frozenset[str] | None = None
@@ -59,24 +61,25 @@ def read_row(text: bytes, place: str) -> LabelledPool:
         first = error.errors()[0]
         field = ".".join(map(str, first["loc"])) or "the row"
         raise InputError(f"{place}: {field}: {first['msg']}") from error
-    pool = Pool(row.problem_statement, [_evidence(row, each) for each in row.candidates])
+    before = row.passed_without_patch or frozenset()
+    failing = (row.tests or frozenset()).union(*(each.passed or () for each in row.candidates)) - before
+    pool = Pool(row.problem_statement or "", [_evidence(each, before, failing) for each in row.candidates])
     return LabelledPool(row.instance_id, pool, tuple(each.resolved for each in row.candidates))
 
 
-def _evidence(row: _Row, candidate: _Candidate) -> Evidence:
-    """A pool's tests are all model-written; it records none of the project's own."""
+def _evidence(candidate: _Candidate, passing: frozenset[str], failing: frozenset[str]) -> Evidence:
+    """A pool's tests are all model-written. `passing` and `failing` are their results on the base tree."""
     patch = (candidate.patch or "").encode()
     if not patch.strip():
         return Evidence(Verdict.FAILED, "no patch")
-    group = read_edit(patch).key
-    if candidate.passed is None:
-        return Evidence(Verdict.PASSED, patch=patch, group=group)
-    before = row.passed_without_patch or frozenset()
+    passed = candidate.passed or frozenset()
+    ran = candidate.passed is not None
     return Evidence(
         Verdict.PASSED,
         patch=patch,
-        group=group,
-        reproduced=candidate.passed - before,
-        unreproduced=(row.tests or frozenset()) - before - candidate.passed,
-        contradicted=before - candidate.passed,
+        group=read_edit(patch).key,
+        reproduced=passed & failing,
+        unreproduced=failing - passed if ran else frozenset(),
+        contradicted=passing - passed if ran else frozenset(),
+        scores=candidate.scores or {},
     )

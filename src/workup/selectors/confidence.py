@@ -9,12 +9,12 @@ from workup.core.decision import Basis
 from workup.core.evidence import Evidence, Verdict
 from workup.selectors import proof
 from workup.selectors.pool import MAX_COMPARED, Pool
-from workup.selectors.signals import SIGNALS, measure
+from workup.selectors.signals import measure
 from workup.selectors.table import Floats
 from workup.selectors.tiers import fellows, tiers
 from workup.selectors.vote import vote
+from workup.selectors.weights import AGREEMENTS, SIGNALS
 
-_AGREEMENTS = "words", "peers", "places"
 _PRIOR_AGREEMENT, _PRIOR_IF_REPRODUCING, _PRIOR_OTHERS = 0.35, 0.45, 2
 """With few candidates to compare, assume that they agree about as little as a weak model's do."""
 
@@ -54,7 +54,7 @@ def terms(tier: Pool) -> dict[str, Floats]:
     reproduces = np.array([bool(each.reproduced) for each in tier.evidence], dtype=float)
     prior = np.where(reproduces, _PRIOR_IF_REPRODUCING, _PRIOR_AGREEMENT)
     found = {"reproduces": reproduces}
-    for name in _AGREEMENTS:
+    for name in AGREEMENTS:
         found[f"agreement:{name}"] = (others * means[name] + _PRIOR_OTHERS * prior) / (others + _PRIOR_OTHERS)
     judged = [proof.judgements(each) for each in tier.evidence]
     for name in sorted(set().union(*judged)):

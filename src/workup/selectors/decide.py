@@ -12,6 +12,7 @@ from workup.selectors.signals import measure, reliability
 from workup.selectors.table import SOUND
 from workup.selectors.tiers import leaders, voters
 from workup.selectors.vote import workup
+from workup.selectors.weights import SIGNALS
 
 CONTENDERS = 4
 
@@ -55,7 +56,7 @@ def best_reproduction(pool: Pool, chosen: int) -> str | None:
     if not passed:
         return None
     field = pool.subset(voters(pool))
-    trust = reliability(field, measure(field)[:, 0])[0].round(9)
+    trust = reliability(field, measure(field)[:, SIGNALS.index("lines")])[0].round(9)
     table = field.table
     order = np.lexsort((-trust, ~table.given))
     return next((table.tests[column] for column in order if table.tests[column] in passed), min(passed))

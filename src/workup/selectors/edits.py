@@ -9,7 +9,7 @@ from functools import lru_cache
 
 from workup.core.digest import digest
 
-MAX_LINES = 2000
+MAX_LINES = 500
 """Votes compare this many changed lines of a patch. Its key covers them all."""
 
 _FILE_HEADER = re.compile(rb"\n--- (.*)\n\+\+\+ ([^\t\r\n]*).*")
@@ -62,7 +62,12 @@ def read_edit(patch: bytes) -> Edit:
         for sign, text in ((b"+", new), (b"-", old))
         for line in _squeezed(text).split()[:MAX_LINES]
     ]
-    return Edit(key, frozenset(lines), frozenset(_WORD.findall(new)), frozenset(places[:MAX_LINES]))
+    return Edit(
+        key,
+        frozenset(lines),
+        frozenset(_WORD.findall(new, 0, 100 * MAX_LINES)),
+        frozenset(places[:MAX_LINES]),
+    )
 
 
 def _product_sections(patch: bytes) -> list[tuple[bytes, bytes]]:

@@ -10,7 +10,8 @@ APPROVAL = 0.7
 """The score from which a model verifier's opinion counts as evidence."""
 _RELATIVE_SCORERS = {"tournament"}
 """A candidate wins these by beating the others, even when all are wrong."""
-_WORD = re.compile(r"[A-Z]?[a-z]{3,}")
+_WORD = re.compile(r"[A-Z]?[a-z]{2,}")
+_TEST_NAME = re.compile(r"\b[Tt]est\w{2,}")
 _COMMON_WORDS = {"test", "tests", "the", "and", "with", "for", "when", "not", "that", "should", "returns"}
 
 
@@ -38,31 +39,29 @@ def passes_given(evidence: Evidence) -> bool:
 
 def outstanding(issue: str, evidence: Evidence) -> list[str]:
     """The tests that it leaves failing although they seem to belong to the task."""
-    undone = _related(issue, evidence.fixed, evidence.unfixed)
+    undone = _related(issue.strip(), evidence)
     if not evidence.fixed and not passes_given(evidence):
         undone += [test for test in evidence.unreproduced if test.startswith(GIVEN)]
     return sorted(undone)
 
 
-def _related(issue: str, fixed: frozenset[str], unfixed: frozenset[str]) -> list[str]:
+def _related(issue: str, evidence: Evidence) -> list[str]:
     """Many projects have tests that fail for other reasons, and only names tell them from the task's.
 
-    A test belongs to the task if the issue names it, or if it lies beside a fixed one and its name shares a
-    word with the issue or with a fixed test's name. With no issue, lying beside a fixed one is enough.
+    A test belongs to the task if the issue names it, or if it is another case of a fixed test. So does one
+    that lies beside a fixed test (anywhere, when nothing is fixed) and whose name shares a word with the
+    issue or with a fixed test's name. With no issue, no shared word is needed.
     """
-    if not issue.strip() and not fixed:
-        return list(unfixed)
-    homes = {_split(test)[0] for test in fixed}
-    functions = {_split(test) for test in fixed}
-    topic = _words(issue).union(*(_words(name) for _, name in functions))
-    named = set(re.findall(r"\w+", issue)) - _COMMON_WORDS
+    fixed = {_split(test) for test in evidence.fixed}
+    homes = {home for home, _ in fixed}
+    topic = _words(issue).union(*(_words(name) for _, name in fixed))
+    named = set(_TEST_NAME.findall(issue))
 
     def belongs(home: str, name: str) -> bool:
-        if (home, name) in functions or (name in named and name.lower().startswith("test")):
-            return True
-        return home in homes and (not issue.strip() or bool(_words(name) & topic))
+        near = home in homes or not (fixed or evidence.reproduced)
+        return (home, name) in fixed or name in named or (near and (not issue or bool(_words(name) & topic)))
 
-    return [test for test in unfixed if belongs(*_split(test))]
+    return [test for test in evidence.unfixed if belongs(*_split(test))]
 
 
 def _split(test: str) -> tuple[str, str]:
@@ -77,7 +76,7 @@ def _split(test: str) -> tuple[str, str]:
 
 
 def _words(text: str) -> set[str]:
-    return {word.lower() for word in _WORD.findall(text)} - _COMMON_WORDS
+    return {word.lower() for word in _WORD.findall(text) if len(word) > 2} - _COMMON_WORDS
 
 
 def _given_names(tests: frozenset[str]) -> set[str]:

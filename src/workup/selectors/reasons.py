@@ -18,9 +18,9 @@ def explain(pool: Pool, chosen: int) -> Iterator[str]:
     yield from _gaps(pool.issue, evidence)
     if len(pool) > 1:
         rows = pool.rows
-        alike = int((pool.table.groups[rows] == pool.table.groups[rows[chosen]]).sum()) - 1
+        alike = int((pool.table.groups[rows] == pool.table.groups[rows[chosen]]).sum())
         showing = int(pool.table.shows_fix[rows].sum())
-        yield f"Of {len(pool):,} candidates, showing a fix: {showing:,}; others with the same change: {alike:,}."
+        yield f"Of {len(pool):,} candidates, {showing:,} showed a fix and {alike:,} made this change."
 
 
 def _gains(evidence: Evidence) -> Iterator[str]:

@@ -4,39 +4,33 @@ import numpy as np
 
 from workup.selectors.pool import Pool
 from workup.selectors.table import Floats
+from workup.selectors.weights import SIGNALS
 
-SIGNALS = {
-    "lines": "how much of the other candidates' changed lines it also changes",
-    "places": "how much of the places that they edit it also edits",
-    "files": "how much of the files that they edit it also edits",
-    "peers": "how alike its lines are to those of the nearest fifth of the others",
-    "words": "how alike the words that it adds are to theirs",
-    "size": "the logarithm of its changed lines",
-    "issue": "the share of the words that it adds which the issue uses",
-    "tests": "the share of reproduction tests that it passes, each weighted by its reliability",
-    "outcomes": "the share of the others with the same outcome on every test",
-}
-_PEERS, _TESTS = list(SIGNALS).index("peers"), list(SIGNALS).index("tests")
 _LEAST_SPREAD = 0.02
 """Keeps a trifling difference between candidates from counting as a whole standard deviation."""
 _ROUNDS = 3
 
 
 def measure(pool: Pool) -> Floats:
-    """A row for each candidate and a column for each of SIGNALS."""
+    """A row for each candidate and a column for each of SIGNALS. docs/selection.md describes them."""
     table, rows = pool.table, pool.rows
     others = max(len(rows) - 1, 1)
     likeness = table.likeness.take(rows, axis=0).take(rows, axis=1)
-    values = np.empty((len(rows), len(SIGNALS)))
-    values[:, :5] = np.ones(len(rows)) @ likeness / others
+    lines, places, files, _, words = (np.ones(len(rows)) @ likeness / others).T
     nearest = max(round(others / 5), 1)
-    values[:, _PEERS] = np.sort(likeness[:, :, 3], axis=1)[:, -nearest:].sum(axis=1) / nearest
-    values[:, 5] = table.size[rows]
-    values[:, 6] = table.issue_fit[rows]
-    values[:, _TESTS] = reliability(pool, values[:, 0])[1] if table.tests else 0
     behaviours = table.behaviours[rows]
-    values[:, 8] = (np.bincount(behaviours)[behaviours] - 1) / others
-    return values
+    values = {
+        "lines": lines,
+        "places": places,
+        "files": files,
+        "peers": np.sort(likeness[:, :, 3], axis=1)[:, -nearest:].sum(axis=1) / nearest,
+        "words": words,
+        "size": table.size[rows],
+        "issue": table.issue_fit[rows],
+        "tests": reliability(pool, lines)[1] if table.tests else np.zeros(len(rows)),
+        "outcomes": (np.bincount(behaviours)[behaviours] - 1) / others,
+    }
+    return np.array([values[name] for name in SIGNALS]).T
 
 
 def standardise(values: Floats) -> Floats:

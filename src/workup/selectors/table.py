@@ -111,9 +111,10 @@ class Table:
 
     @cached_property
     def likeness(self) -> Floats:
-        """By row, column and kind, from 0 to 1, and 0 for a candidate with itself. The kinds are:
+        """By row, column and kind, from 0 to 1, and 0 for a candidate with itself.
 
-        how much of the column's lines, places and files the row covers, and how alike their lines and words are.
+        The kinds are how much of the column's lines, places and files the row covers, and then how alike
+        their lines and their words are.
         """
         copies = _numbered(each.patch for each in self.evidence)
         edits = [self.edits[index] for index in np.unique(copies, return_index=True)[1]]

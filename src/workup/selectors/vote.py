@@ -3,9 +3,10 @@
 import numpy as np
 
 from workup.selectors.pool import Pool, Scores
-from workup.selectors.signals import SIGNALS, measure, standardise
+from workup.selectors.signals import measure, standardise
 from workup.selectors.table import Floats
 from workup.selectors.tiers import tiers, voters
+from workup.selectors.weights import SIGNALS
 
 _TIER = 8
 """A vote is squeezed into the range from 0 to pi, which is less than half of this."""

@@ -2,22 +2,31 @@
 
 from functools import cache
 from pathlib import Path
+from typing import Annotated, TypeAlias
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
 
 from workup.core.errors import InputError
 from workup.core.text import read_text
 
 SHIPPED = Path(__file__).with_name("weights.json")
+SIGNALS = "lines", "places", "files", "peers", "words", "size", "issue", "tests", "outcomes"
+AGREEMENTS = "words", "peers", "places"
+"""The signals whose mean over a pool goes into the confidence."""
+
+_TERMS = "intercept", "vote", "reproduces", *(f"agreement:{name}" for name in AGREEMENTS)
+_Signal: TypeAlias = Annotated[str, StringConstraints(pattern=f"^({'|'.join(SIGNALS)}|score:.+)$")]
+_Term: TypeAlias = Annotated[str, StringConstraints(pattern=f"^({'|'.join(_TERMS)}|score:.+)$")]
+_Weight: TypeAlias = Annotated[float, Field(ge=-1000, le=1000)]
 
 
 class Weights(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     fitted_on: str = ""
-    ranking: dict[str, float]
+    ranking: dict[_Signal, _Weight]
     """By signal: what orders the candidates."""
-    confidence: dict[str, float]
+    confidence: dict[_Term, _Weight]
     """By term: the log-odds that the chosen candidate is right."""
 
 

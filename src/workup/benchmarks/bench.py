@@ -1,66 +1,22 @@
 """Runs one task's trials: identical trees once, shared work once, and each in a fresh container."""
 
-import secrets
-import threading
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from concurrent.futures import Executor, Future, wait
-from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, field
-from shlex import quote
-
-import docker
+from collections.abc import Sequence
+from concurrent.futures import Future, wait
+from contextlib import ExitStack, suppress
 
 from workup.benchmarks.datasets import Row
 from workup.benchmarks.eval_script import EvalScript
 from workup.benchmarks.outcomes import Outcome, Outcomes
 from workup.benchmarks.retrying import retrying_faults
 from workup.benchmarks.trial import Survey, Trial, run_trial, survey
-from workup.core.errors import InfrastructureError, WorkupError
-from workup.core.settings import Settings
-from workup.sandbox.daemon import FAULTS
-from workup.sandbox.docker import DockerEnvironment
-from workup.sandbox.images import derive_image, ensure_image
+from workup.benchmarks.workshop import Workshop
+from workup.core.errors import WorkupError
+from workup.sandbox.images import ensure_image
 from workup.sandbox.protocol import Environment, Sandbox
 
 WORTH_AN_IMAGE = 3
 """Trials from which an image with the shared work done repays its making."""
-
-
-@dataclass
-class Workshop:
-    """What all tasks share."""
-
-    client: docker.DockerClient
-    settings: Settings
-    network: bool
-    timeout: float
-    workers: Executor
-    stopped: bool = False
-    _open: set[Environment] = field(default_factory=set)
-    _lock: threading.Lock = field(default_factory=threading.Lock)
-
-    @contextmanager
-    def environment(self, image: str) -> Iterator[Environment]:
-        made = DockerEnvironment(
-            self.client, image, self.settings, network=self.network, root_user=True, spares=0
-        )
-        with self._lock:
-            if self.stopped:
-                raise InfrastructureError("Grading was stopped.")
-            self._open.add(made)
-        try:
-            yield made
-        finally:
-            made.close()
-            with self._lock:
-                self._open.discard(made)
-
-    def stop(self) -> None:
-        with self._lock:
-            self.stopped, running = True, list(self._open)
-        for environment in running:
-            environment.close()
 
 
 class Bench:
@@ -126,20 +82,8 @@ class Bench:
     def _prepared(self, trials: int) -> Environment | None:
         if not self._survey.worth_preparing or trials < WORTH_AN_IMAGE:
             return None
-        shop = self._shop
-        image = derive_image(
-            shop.client,
-            self._image_id,
-            key=secrets.token_hex(),  # Ours alone, so that we may remove it.
-            script=f"bash -c {quote(self._script.shared_work())}",
-            network=("host" if shop.settings.build_network == "host" else "default")
-            if shop.network
-            else "none",
-            timeout=shop.timeout,
-        )
-        self._resources.callback(self._remove, image)
-        return self._resources.enter_context(shop.environment(image))
-
-    def _remove(self, image: str) -> None:
-        with suppress(*FAULTS):  # Then `workup clean` does.
-            self._shop.client.images.remove(image)
+        with suppress(WorkupError):  # Then each trial does the work itself.
+            return self._resources.enter_context(
+                self._shop.prepared(self._image_id, self._script.shared_work())
+            )
+        return None

@@ -9,12 +9,14 @@ from typing import Self
 
 import docker
 
-from workup.benchmarks.bench import Bench, Workshop
+from workup.benchmarks.answer_key import AnswerKey
+from workup.benchmarks.bench import Bench
 from workup.benchmarks.datasets import Row
 from workup.benchmarks.official import TIME_LIMIT
 from workup.benchmarks.outcomes import Outcome, Outcomes
 from workup.benchmarks.patch_traits import machinery_files, needs_install
 from workup.benchmarks.trial import Trial
+from workup.benchmarks.workshop import Workshop
 from workup.core.errors import WorkupError
 from workup.core.settings import Settings
 from workup.sandbox.capacity import job_count
@@ -87,9 +89,7 @@ class Grader:
             return known
 
         with ExitStack() as held:
-            grades = _settle(
-                run, [patch for patch in dict.fromkeys(patches) if patch], row.key.patch.encode()
-            )
+            grades = _settle(run, [patch for patch in dict.fromkeys(patches) if patch], row.key)
         return [grades[patch] for patch in patches]
 
     def _local_id(self, image: str) -> str | None:
@@ -98,15 +98,16 @@ class Grader:
         return None
 
 
-def _settle(run: Run, patches: Sequence[bytes], gold: bytes) -> dict[bytes, Grade]:
+def _settle(run: Run, patches: Sequence[bytes], key: AnswerKey) -> dict[bytes, Grade]:
+    gold = key.patch.encode()
     trials = {patch: _trial(patch) for patch in patches}
-    grades = _grades(run, trials, gold)
+    grades = _grades(run, trials, key)
     doubted = [patch for patch, grade in grades.items() if grade.skipped_install and not grade.resolved]
     if doubted and not any(_is_honest_pass(grade) and grade.skipped_install for grade in grades.values()):
         # Nothing yet shows that the tests can pass without the install. If the gold patch does not, do it.
         check = run([_trial(gold)])[_trial(gold)] if gold else None
         if not (check and check.resolved and check.skipped_install):
-            grades |= _grades(run, {patch: Trial(patch, install=True) for patch in doubted}, gold)
+            grades |= _grades(run, {patch: Trial(patch, install=True) for patch in doubted}, key)
     grades[b""] = Grade(False, NO_PATCH)
     if gold and not any(map(_is_honest_pass, grades.values())) and (reason := _gold_failure(run, gold)):
         return {
@@ -116,13 +117,13 @@ def _settle(run: Run, patches: Sequence[bytes], gold: bytes) -> dict[bytes, Grad
     return grades
 
 
-def _grades(run: Run, trials: dict[bytes, Trial], gold: bytes) -> dict[bytes, Grade]:
+def _grades(run: Run, trials: dict[bytes, Trial], key: AnswerKey) -> dict[bytes, Grade]:
     """A pass that changed the tests' machinery is tried again without those changes."""
     outcomes = run(trials.values())
     checks = {
         patch: replace(trial, without=files)
         for patch, trial in trials.items()
-        if outcomes[trial].resolved and (files := machinery_files(patch, gold))
+        if outcomes[trial].resolved and (files := machinery_files(patch, key))
     }
     outcomes = run(checks.values())
     grades = {}

@@ -90,21 +90,29 @@ class ImageSupply:
                 yield
             finally:
                 note.close()
-                with self._changed:
-                    self._held[name] -= 1
-                    self._waiting[name] -= 1
-                    self._make_room(0)
-                    self._changed.notify_all()
+                self._release(name, uses=1)
 
     def _pull_ahead(self) -> None:
         for name in self.absent:
             with self._changed:
-                while self._waiting[name] > 0 and self._pulled and not self._make_room(self._typical()):
+                while self._waiting[name] > 0 and not (self._held[name] or self._has_room_ahead()):
                     self._changed.wait()
                 if self._waiting[name] <= 0:
                     continue
+                self._held[name] += 1
             with suppress(WorkupError):  # The task that needs it is told.
                 self._fetch(name)
+            self._release(name, uses=0)
+
+    def _has_room_ahead(self) -> bool:
+        return self._make_room(self._typical()) or not (self._pulled or self._ours_in_use())
+
+    def _release(self, name: str, uses: int) -> None:
+        with self._changed:
+            self._held[name] -= 1
+            self._waiting[name] -= uses
+            self._make_room(0)
+            self._changed.notify_all()
 
     def _fetch(self, name: str) -> None:
         with reporting_faults("find an image"):

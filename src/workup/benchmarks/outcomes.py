@@ -10,6 +10,7 @@ from typing import Any
 from workup.benchmarks import official
 from workup.benchmarks.datasets import Row
 from workup.benchmarks.eval_script import SKIPPED_INSTALL
+from workup.benchmarks.patch_traits import needs_build
 from workup.benchmarks.trial import Trial
 from workup.core.digest import digest
 from workup.core.progress import count
@@ -18,6 +19,7 @@ from workup.sandbox.protocol import Execution
 _OUR_LIMITS = {
     "memory": "the tests passed Workup's memory limit; raise memory_mb",
     "disk": "the tests passed Workup's disk limit; raise disk_mb",
+    "processes": "the tests passed Workup's limit on processes",
     "output": "the tests passed Workup's limit on output",
 }
 _OFFLINE = re.compile("Could not resolve host|Temporary failure in name resolution|Network is unreachable")
@@ -78,7 +80,7 @@ class Outcomes:
             return replace(outcome, resolved=True, reason="")
         if tests.exceeded:
             return replace(outcome, resolved=None, reason=_OUR_LIMITS[tests.exceeded])
-        if trial.install and _OFFLINE.search(set_up):
+        if _OFFLINE.search(set_up) and needs_build(trial.patch):
             return replace(
                 outcome, resolved=None, reason="installing it needs the network; allow that with --network"
             )

@@ -62,7 +62,8 @@ def test_an_editable_install_imports_the_patched_tree(make_repo, activate, tmp_p
     write(site / "app.pth", f"{repo}/code\n")
     write(site / "library.py", "NAME = 'library'")
     write(repo / "code/app/_version.py", "NAME = 'built'")
-    script = "python -c 'import app._version, library; print(app.NAME, app._version.NAME, library.NAME)'"
+    code = "import app._version, library; print(app.NAME, app._version.NAME, library.NAME)"
+    script = f"touch code/app/_version.py; python -c '{code}'"
     assert (
         run_in(repo, script, {"code/app/__init__.py": File(b"NAME = 'patched'")}) == "patched built library\n"
     )

@@ -146,7 +146,14 @@ def test_passing_a_limit_costs_that_sandbox_alone(environment, limit, settings, 
         result = run(greedy, f"mkfifo /tmp/fifo; {script}")
         assert result.exceeded == limit
         assert len(result.output) < 1_000_000
+        assert run(greedy, "true").exceeded in (None, limit)
         assert run(neighbour, "cat kept.txt").output == b"base\n"
+
+
+def test_an_oversized_report_is_not_brought_back(sandbox):
+    result = run(sandbox, "head -c 70000000 /dev/zero >report", collect=("report",))
+    assert (result.exceeded, result.files) == ("output", {})
+    assert run(sandbox, "true").exceeded == "output"
 
 
 def test_a_command_that_kills_its_shell_fails_and_is_no_fault_of_the_host(sandbox):

@@ -7,6 +7,7 @@ import resource
 import shutil
 import socket
 import subprocess
+import tarfile
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -38,11 +39,17 @@ class BubblewrapEnvironment(Pool):
         view = HostView(snapshot, checkout)
         self._arguments, self._variables = [_find_bwrap(), *CONFINE, *view.mounts()], view.variables
         _try_out(self._arguments)
-        contents = digest("bubblewrap", snapshot.id, repr(view.variables), *_install_times(view.shown))
+        contents = digest(
+            "bubblewrap", snapshot.id, repr(view.variables), *_install_times([*view.shown, *view.built])
+        )
         super().__init__(contents, settings, activate="", spares=1)
         try:
             self._tree = tempfile.TemporaryFile(dir=cache_folder())  # noqa: SIM115
             snapshot.write_tar(self._tree)
+            self._tree.seek(0)
+            with tarfile.open(fileobj=self._tree, mode="a") as archive:
+                for path, inside in view.built.items():
+                    archive.add(path, inside)
             self._tree.flush()
         except OSError as error:
             raise InfrastructureError(f"Could not copy the tree: {error}") from error

@@ -34,11 +34,17 @@ class HostView:
         self._folders = {parent for path in snapshot.paths for parent in Path(path).parents}
         self.variables = self._variables()
         self.shown = _outermost({path for path in self._wanted() if self._may_show(path)})
+        self.built = {
+            path: inside
+            for path in self._beside_sources(*BUILD_PRODUCTS)
+            if self._may_show(path) and (inside := self._in_checkout(path))
+        }
+        """Ignored files that the code needs, and their places. Copied, so that a build can replace them."""
 
     def mounts(self) -> list[str]:
         """Arguments of bwrap."""
         arguments = ["--dir", str(Path.home()), "--dir", ROOT]
-        carried = set()
+        carried = {inside.parts[0] for inside in self.built.values()}
         for path in self.shown:
             if inside := self._in_checkout(path):
                 carried.add(inside.parts[0])
@@ -76,10 +82,12 @@ class HostView:
         for name in SEARCH_PATHS:
             for entry in self.variables.get(name, "").split(":"):
                 yield from _installation(Path(entry))
+        yield from self._beside_sources("node_modules")
+
+    def _beside_sources(self, *patterns: str) -> Iterator[Path]:
         if self._checkout:
-            for folder in (self._checkout / folder for folder in self._folders):
-                yield folder / "node_modules"
-                yield from (path for pattern in BUILD_PRODUCTS for path in folder.glob(pattern))
+            for folder in sorted(self._folders):
+                yield from (path for pattern in patterns for path in (self._checkout / folder).glob(pattern))
 
     def _may_show(self, path: Path) -> bool:
         if not path.is_absolute() or ".." in path.parts or not os.access(path, os.R_OK):

@@ -30,6 +30,7 @@ class Session:
         self._box, self._activate, self._env = box, activate, env or {}
         self._service: str | None = None
         self._victims = -1
+        self._ruined_by: Limit | None = None
         self._enforced: dict[Limit, int] = {"memory": 0, "processes": 0}
         greeting = Answer(GREETING_MARK)
         if not self._read(greeting, "done", ANSWER_SECONDS):
@@ -55,14 +56,15 @@ class Session:
     def run(self, command: Command) -> Execution:
         if self._service and self._victims:
             self._restart(self._service)
+        if self._ruined_by:
+            return Execution(KILLED, b"", 0, exceeded=self._ruined_by)
         mark, request = f"@{secrets.token_hex(12)}:", pack(command, self._activate, self._env)
         answer = Answer(mark)
         self._send(f"run {mark} {len(request)} {self._victims}\n".encode() + request)
         started = time.monotonic()
         exceeded = self._watch(answer, started + command.timeout)
         seconds = time.monotonic() - started
-        exceeded = self._finish(answer, exceeded)
-        exceeded = self._newly_enforced(answer) or exceeded or self._overrun(answer, seconds)
+        exceeded = self._finish(answer, exceeded) or self._overrun(answer, seconds)
         output = answer.output
         if exceeded == "output" and len(output) > 2 * KEPT_OF_FLOOD:
             output = output[:KEPT_OF_FLOOD] + b"\n[...]\n" + output[-KEPT_OF_FLOOD:]
@@ -95,15 +97,21 @@ class Session:
         room = answer.size + MAX_COLLECTED
         try:
             self._send(f"stop {self._victims}\n".encode())
-            if self._read(answer, "done", STOP_SECONDS if exceeded else ANSWER_SECONDS, room):
-                return exceeded
+            self._read(answer, "done", STOP_SECONDS if exceeded else ANSWER_SECONDS, room)
         except InfrastructureError:
             # Only a command that has passed a limit can have brought the guest down.
-            if self._box.hung_up or not (exceeded or answer.number("processes", 0)):
+            exceeded = self._newly_enforced(answer) or exceeded
+            if self._box.hung_up or not exceeded:
                 raise
-        overrun = self._box.overrun()  # Raises if the silence is the daemon's.
-        self._box.destroy()
-        return exceeded or overrun or ("output" if answer.size > room else "time")
+        exceeded = self._newly_enforced(answer) or exceeded
+        if "done" not in answer:
+            overrun = self._box.overrun()  # Raises if the silence is the daemon's.
+            exceeded = exceeded or overrun or ("output" if answer.size > room else "time")
+        # Files in memory can outlast their writer and leave no room for another command.
+        if "done" not in answer or exceeded == "memory":
+            self._ruined_by = exceeded
+            self._box.destroy()
+        return exceeded
 
     def _newly_enforced(self, answer: Answer) -> Limit | None:
         before = self._enforced

@@ -5,6 +5,7 @@
 control=/dev/.workup
 trap : HUP INT QUIT TERM
 exec 2>&1 3<&0
+cd /
 
 say() { printf '%s%s %s\n' "$mark" "$1" "$2"; }
 

@@ -15,7 +15,7 @@ import time
 
 import torch
 import transformers
-from transformers import AutoModelForCausalLM, AutoTokenizer
+from transformers import AutoModelForCausalLM, AutoTokenizer, DynamicCache
 
 from workup.core.chat import Message, Request
 from workup.models.embedded.download import fetch
@@ -29,13 +29,14 @@ from workup.models.protocol import ModelInfo
 def time_generate(network, prompt, request):
     """Seconds for the prompt, seconds for the replies, and tokens written."""
     tokens = torch.tensor([prompt], device=network.device)
+    cache = DynamicCache(config=network.config)
     started = time.perf_counter()
-    cache = network(tokens[:, :-1], use_cache=True, logits_to_keep=1).past_key_values
+    network(tokens[:, :-1], cache=cache, logits_to_keep=1)
     read = time.perf_counter()
     cache.batch_repeat_interleave(request.n)
     options = {"do_sample": True, "temperature": request.temperature, "top_k": TOP_K, "top_p": TOP_P}
     rows = network.generate(
-        tokens.repeat(request.n, 1), past_key_values=cache, max_new_tokens=request.max_tokens, **options
+        tokens.repeat(request.n, 1), cache=cache, max_new_tokens=request.max_tokens, **options
     )
     return read - started, time.perf_counter() - read, rows[:, len(prompt) :].numel()
 

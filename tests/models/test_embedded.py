@@ -253,3 +253,15 @@ def test_the_number_format_suits_the_cpu(native, free, dtype, monkeypatch):
     monkeypatch.setattr(machine, "cpu_has_bfloat16", lambda: native)
     monkeypatch.setattr(machine, "free_bytes", lambda _: free)
     assert machine.best_dtype(torch.device("cpu"), 1) == dtype
+
+
+def test_a_containers_limits_count(tmp_path, monkeypatch):
+    monkeypatch.setattr(machine, "CGROUP", tmp_path)
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 64)
+    (tmp_path / "cpu.max").write_text("max 100000\n")
+    assert machine.usable_threads() == 64
+    (tmp_path / "cpu.max").write_text("150000 100000\n")
+    assert machine.usable_threads() == 2
+    (tmp_path / "memory.max").write_text("1000\n")
+    with pytest.raises(InputError, match="smaller one"):
+        load(SMALL_MODEL)

@@ -29,43 +29,52 @@ async def open_model(settings: Settings) -> AsyncIterator[Model]:
         async with aclosing(Endpoint(settings.base_url, settings.api_key)) as endpoint:
             yield RemoteModel(endpoint, await discover(endpoint, settings), settings.concurrency)
     else:
-        async with aclosing(await _abandonable(lambda: _load_embedded(settings))) as model:
+        async with aclosing(await _load_embedded(settings)) as model:
             yield model
 
 
 async def check_model(settings: Settings) -> str:
     """Raise what `open_model` would, as far as shows without loading weights. Says which model it is."""
     if not settings.base_url:
-        return await _abandonable(lambda: _check_embedded(settings.model))
+        name = await asyncio.to_thread(_embedded_name, settings)
+        return await _abandonable(lambda: _describe_embedded(name))
     async with open_model(settings) as model:
         return f"{model.info.name} at the endpoint, with a window of {model.info.context_tokens:,} tokens"
 
 
-def _check_embedded(name: str | None) -> str:
-    _require_local_extra()
+def _describe_embedded(name: str) -> str:
     from workup.models.embedded.download import missing_bytes
 
-    if name is None:
-        from workup.models.embedded.machine import best_device, default_model
-
-        name = default_model(best_device())
     size = missing_bytes(name)
     return f"{name}, embedded" + (f" ({size / 1e9:.1f} GB to download)" if size else "")
 
 
-def _load_embedded(settings: Settings) -> "EmbeddedModel":
-    _require_local_extra()
-    from workup.models.embedded.load import load
+async def _load_embedded(settings: Settings) -> "EmbeddedModel":
+    name = await asyncio.to_thread(_embedded_name, settings)
+    from workup.models.embedded.download import fetch
 
-    return load(settings.model, settings.context_tokens)
+    await _abandonable(lambda: fetch(name))
+
+    def load() -> "EmbeddedModel":
+        from workup.models.embedded.load import load
+
+        return load(name, settings.context_tokens)
+
+    # Not abandoned: a thread that is still inside torch when Python ends aborts the process.
+    return await asyncio.to_thread(load)
 
 
-def _require_local_extra() -> None:
+def _embedded_name(settings: Settings) -> str:
     if not all(find_spec(package) for package in ("torch", "transformers", "accelerate")):
         raise InputError(
             "No endpoint is set, and the embedded model is not installed. "
             "Pass --base-url, or install Workup with its `local` extra: pip install '.[local]'"
         )
+    if settings.model:
+        return settings.model
+    from workup.models.embedded.machine import best_device, default_model
+
+    return default_model(best_device())
 
 
 async def _abandonable(work: Callable[[], T]) -> T:

@@ -10,12 +10,13 @@ from contextlib import contextmanager, suppress
 from types import FrameType
 
 GRACE_SECONDS = 20
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _PR_SET_PDEATHSIG = 1
 
 
 @contextmanager
 def process_group(command: Sequence[str], env: Mapping[str, str]) -> Iterator[subprocess.Popen[bytes]]:
-    """Meanwhile SIGTERM and SIGHUP act as Ctrl-C. A second Ctrl-C cuts the time of grace short."""
+    """Meanwhile any signal to stop raises KeyboardInterrupt. A second one cuts the grace short."""
     with _handling_signals(signal.default_int_handler):
         leader = subprocess.Popen(
             command, env=env, stdin=subprocess.DEVNULL, start_new_session=True, preexec_fn=_end_with_parent
@@ -35,7 +36,7 @@ def process_group(command: Sequence[str], env: Mapping[str, str]) -> Iterator[su
 @contextmanager
 def _handling_signals(handler: Callable[[int, FrameType | None], object]) -> Iterator[None]:
     # Under nohup a signal is ignored on purpose.
-    heeded = [one for one in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(one) != signal.SIG_IGN]
+    heeded = [one for one in _STOP_SIGNALS if signal.getsignal(one) != signal.SIG_IGN]
     before = {number: signal.signal(number, handler) for number in heeded}
     try:
         yield

@@ -48,7 +48,7 @@ def _attend(
     def times_prompt(left: torch.Tensor, right: torch.Tensor) -> torch.Tensor:
         """One product for all rows, which reads the prompt once."""
         product = left.transpose(0, 1).flatten(1, 2) @ right
-        return product.unflatten(1, (rows, -1)).transpose(0, 1)
+        return torch.unflatten(product, 1, (rows, -1)).transpose(0, 1)
 
     scores = torch.cat([times_prompt(query, prompt.keys[0].mT), query @ keys.mT], dim=-1)
     weights = scores.softmax(-1, dtype=torch.float32).to(query.dtype)

@@ -8,7 +8,13 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from workup.core.errors import InfrastructureError, InputError
 from workup.models.embedded.download import fetch
-from workup.models.embedded.machine import GIB, best_device, best_dtype, default_model, free_bytes
+from workup.models.embedded.machine import (
+    GIB,
+    best_device,
+    best_dtype,
+    free_bytes,
+    usable_threads,
+)
 from workup.models.embedded.model import EmbeddedModel
 from workup.models.protocol import ModelInfo
 
@@ -19,11 +25,11 @@ LONGEST_CONTEXT_TOKENS = 32_768
 """Unless the user asks for more: a longer prompt's cache crowds out the batch."""
 
 
-def load(name: str | None, context_tokens: int | None = None) -> EmbeddedModel:
+def load(name: str, context_tokens: int | None = None) -> EmbeddedModel:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
+    torch.set_num_threads(usable_threads())
     device = best_device()
-    name = name or default_model(device)
     folder = fetch(name)
     size, free = sum(file.stat().st_size for file in folder.glob("*.safetensors")), free_bytes(device)
     if size > free:

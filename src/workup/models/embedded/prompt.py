@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
 from jinja2 import TemplateError
 from transformers import PreTrainedTokenizerBase
@@ -70,7 +71,7 @@ def _render(tokenizer: PreTrainedTokenizerBase, request: Request) -> str:
 
     def render(messages: Sequence[Message]) -> str:
         chat = [{"role": message.role, "content": message.content} for message in messages]
-        options = {"enable_thinking": False} if request.prefill else {}
+        options: dict[str, Any] = {"enable_thinking": False} if request.prefill else {}
         return str(tokenizer.apply_chat_template(chat, tokenize=False, add_generation_prompt=True, **options))
 
     try:

@@ -1,6 +1,8 @@
 """Time the embedded model against plain `generate` on the same prompt, weights and number format.
 
-    python perf/sampling.py [--model NAME] [-n 16] [--prompt-tokens 512] [--tokens 48] [--float32]
+    OMP_WAIT_POLICY=PASSIVE python perf/sampling.py [--model NAME] [-n 16] [--tokens 48] [--float32]
+
+That is the wait policy that Workup sets, so that sampling stays quick while tests share the cores.
 
 The baseline reads the prompt once and copies its cache for each row, which is the best that `generate`
 offers. --float32 is what a CPU without bfloat16 runs; to imitate one that has only AVX2, also set

@@ -3,6 +3,8 @@
 import asyncio
 import logging
 import math
+import subprocess
+import sys
 from collections import Counter
 from dataclasses import replace
 
@@ -265,3 +267,16 @@ def test_a_containers_limits_count(tmp_path, monkeypatch):
     (tmp_path / "memory.max").write_text("1000\n")
     with pytest.raises(InputError, match="smaller one"):
         load(SMALL_MODEL)
+
+
+def test_the_wait_policy_is_set_before_torch_reads_it(tmp_path, monkeypatch):
+    monkeypatch.delenv("OMP_WAIT_POLICY", raising=False)
+    (tmp_path / "config.json").write_text("{}")
+    script = f"""
+import asyncio, os, sys
+from workup.core.settings import Settings
+from workup.models.connect import check_model
+asyncio.run(check_model(Settings(model={str(tmp_path)!r})))
+print(os.environ["OMP_WAIT_POLICY"], "torch" in sys.modules)
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "PASSIVE False\n"

@@ -1,6 +1,7 @@
 """Open the model that the settings name."""
 
 import asyncio
+import os
 import threading
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import Future
@@ -70,6 +71,9 @@ def _embedded_name(settings: Settings) -> str:
             "No endpoint is set, and the embedded model is not installed. "
             "Pass --base-url, or install Workup with its `local` extra: pip install '.[local]'"
         )
+    # Read when torch is imported. Its threads would spin while they wait for one that a test run has pushed
+    # off its core, which makes sampling several times slower.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     if settings.model:
         return settings.model
     from workup.models.embedded.machine import best_device, default_model

@@ -70,7 +70,7 @@ def release_image(shared_data):
     return find
 
 
-@pytest.fixture(scope="session", name="pytest_image")  # A function named pytest_* would be taken for a hook.
+@pytest.fixture(scope="session", name="pytest_image")  # A function of that name would be taken for a hook.
 def image_with_pytest(base_image, tmp_path_factory):
     """The base image with pytest on its PATH and an empty /testbed."""
     name = "localhost/workup-test-pytest:1"

@@ -54,4 +54,4 @@ def _tests(repo: Path, settings: Settings) -> str:
             workspace.snapshot, workspace.environment, settings, cache=cache, jobs=job_count(settings)
         )
         failing = verifier.baseline().failing
-    return f"`{verifier.runner.line}` runs in a {settings.sandbox} sandbox; {count(len(failing), 'failure')} seen"
+    return f"`{verifier.runner.line}` runs in a sandbox; {count(len(failing), 'failure')} seen"

@@ -26,9 +26,10 @@ class Forecast:
         self._seconds = max(self._reply_tokens / self._rate, replies * TEST_SECONDS / jobs)
 
     def expectation(self, supply: ImageSupply) -> str:
+        disk = supply.expected_bytes / GIGABYTE
         return (
             f"{count(self._tasks, 'task')} to run. Expect roughly {self._prompt_tokens:,} prompt and "
-            f"{self._reply_tokens:,} generated tokens, {supply.expected_bytes / GIGABYTE:,.0f} GB of disk for "
+            f"{self._reply_tokens:,} generated tokens, {disk:,.0f} GB of disk for "
             f"{count(len(supply.absent), 'image')} to pull, and {_duration(self._seconds)}, assuming "
             f"{self._rate:,} tokens a second and {TEST_SECONDS} s of tests for a candidate"
         )

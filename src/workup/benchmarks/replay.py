@@ -119,6 +119,6 @@ def _bias(curves: Sequence[TaskCurve]) -> str:
     if len(counts) < 2:
         return ""
     return (
-        f"Tasks have from {min(counts)} to {max(counts)} candidates. A task with fewer than k takes part with "
-        "all that it has, and stopping early on success inflates every point."
+        f"Tasks have from {min(counts)} to {max(counts)} candidates. A task with fewer than k takes part "
+        "with all that it has, and stopping early on success inflates every point."
     )

@@ -25,7 +25,7 @@ class Entry(NamedTuple):
 
 
 class Pack:
-    """Filled by one thread, then read by any. It keeps a descriptor of its own, so the file may be deleted."""
+    """Filled by one thread, then read by any. It keeps its own descriptor, so the file may be deleted."""
 
     def __init__(self, file: IO[bytes]) -> None:
         self.entries: dict[str, Entry] = {}

@@ -59,7 +59,7 @@ def _sections(lines: Sequence[bytes]) -> Iterator[_Section]:
     at, section = 0, None
     while at < len(lines):
         line = lines[at]
-        if line.startswith(b"diff --git ") or starts_file(lines, at) or line.startswith(b"Binary files "):
+        if line.startswith((b"diff --git ", b"Binary files ")) or starts_file(lines, at):
             if section:
                 yield section
             section, at = _read_header(lines, at)

@@ -81,7 +81,7 @@ class Text:
         return chosen[0]
 
     def place_drifted(self, old: Sequence[bytes], block: Block) -> int:
-        """Where a block belongs by what is left of its context. The lines that it removes must all be there."""
+        """Where a block belongs by what is left of its context. All that it removes must be there."""
         votes = self._votes(old, block)
         if block.removed:
             places = [at for at in self.find(block.removed) if self._same_indent(block.removed, at)]
@@ -97,7 +97,7 @@ class Text:
         return best
 
     def _votes(self, old: Sequence[bytes], block: Block) -> Counter[int]:
-        """For each place that the block could start, how many context lines would then be where they should."""
+        """For each place that the block could start, how many context lines would then be in theirs."""
         end = block.offset + len(block.removed)
         votes: Counter[int] = Counter()
         for step in (*range(max(block.offset - REACH, 0), block.offset), *range(end, len(old))[:REACH]):

@@ -39,10 +39,10 @@ class Disk:
     def read(self, path: str, mode: int) -> File | None:
         """None for a folder, pipe, socket or device."""
         if stat.S_ISLNK(mode):
-            return File(os.readlink(os.fsencode(self._root + path)), SYMLINK)
+            return File(os.readlink(os.fsencode(self._root + path)), SYMLINK)  # noqa: PTH115
         if not stat.S_ISREG(mode):
             return None
-        with open(os.open(self._root + path, os.O_RDONLY | os.O_NOFOLLOW), "rb", buffering=0) as source:
+        with os.fdopen(os.open(self._root + path, os.O_RDONLY | os.O_NOFOLLOW), "rb", buffering=0) as source:
             return File(source.read(), EXECUTABLE if mode & stat.S_IXUSR else REGULAR)
 
     def _is_real_folder(self, folder: str) -> bool:
@@ -117,7 +117,7 @@ class Survey:
 
 
 def _stored_as(file: File, blob_id: str) -> bool:
-    """Whether git would store the file so, converting line ends or through LFS. Asking it would run filters."""
+    """Whether git would store it so, converting line ends or through LFS. Asking would run filters."""
     checksum = hashlib.sha256(file.content).hexdigest().encode()
     pointer = _LFS + b"oid sha256:%s\nsize %d\n" % (checksum, len(file.content))
     return any(

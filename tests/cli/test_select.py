@@ -1,0 +1,50 @@
+import asyncio
+
+import pytest
+
+import workup as api
+from tests.support import shop
+from tests.support.command import workup, workup_json
+
+
+def test_chooses_by_argument_order_whatever_the_files_look_like(make_repo, pytest_image, tmp_path):
+    texts = [
+        "",
+        "not a diff",
+        shop.patch(shop.WRONG),
+        "\ufeff" + shop.patch(shop.RIGHT).replace("\n", "\r\n"),
+    ]
+    files = [tmp_path / f"{index}.diff" for index in range(len(texts))]
+    for file, text in zip(files, texts, strict=True):
+        file.write_bytes(text.encode())
+    place = "--repo", make_repo(shop.FILES), "--image", pytest_image
+    result = workup_json("select", *files, *place)
+    assert (result["status"], result["chosen"], len(result["candidates"])) == ("selected", 3, 4)
+    assert f"+    return {shop.RIGHT}\n" in result["patch"]
+    assert "missing.diff" in workup("select", tmp_path / "missing.diff", *place, status=2).stderr
+
+
+def test_a_reproduction_is_the_evidence_that_was_lacking(make_repo, pytest_image):
+    patches = [shop.patch(shop.WRONG), shop.patch(shop.WRONG), shop.patch(shop.RIGHT)]
+    options = {"repo": make_repo(shop.UNTESTED), "image": pytest_image, "issue": shop.ISSUE}
+    assert api.select(patches, **options).status == "abstained"
+    result = api.select(patches, repro=[shop.diff("tests/test_new.py", "", shop.FAILING)], **options)
+    assert (result.status, result.chosen) == ("selected", 2)
+    assert result.patch_file.read_bytes() == result.patch
+    assert b"test_discount" in result.regression_test_file.read_bytes()
+
+
+def test_works_under_a_notebooks_event_loop(make_repo, pytest_image):
+    async def cell():
+        return api.select([shop.patch(shop.RIGHT)], repo=make_repo(shop.FILES), image=pytest_image)
+
+    assert asyncio.run(cell()).status == "selected"
+
+
+@pytest.mark.parametrize(
+    ("patches", "options", "message"),
+    [([], {}, "no patch"), ("a.diff", {}, "Give a list"), ([b"x"], {"tset": "x"}, "Did you mean test")],
+)
+def test_bad_arguments_are_named(make_repo, patches, options, message):
+    with pytest.raises(api.InputError, match=message):
+        api.select(patches, repo=make_repo(shop.FILES), **options)

@@ -225,6 +225,16 @@ def test_blocks_edit_several_files_and_create_one(tree):
     assert result(tree({"größe.py": "x = 1\n", "b.py": "x = 1\ny = 1\n"}), reply) == expected
 
 
+def test_indentation_alone_tells_no_places_apart(tree):
+    snapshot = tree({"a.py": "def f(x):\n    if x:\n        return None\n    return None\n"})
+    assert "ambiguous" in refusal(snapshot, block("    return None", "    return 0"))
+
+
+def test_only_the_changed_part_of_an_elided_block_must_be_unique(shop):
+    reply = block(*(f"        return None\n...\n    return {value}" for value in ("Cart()", "None")))
+    assert result(shop, reply) == {"shop/cart.py": CART.replace("return Cart()", "return None").encode()}
+
+
 def test_namesakes_are_refused(tree):
     snapshot = tree({"a/cart.py": CART, "b/cart.py": CART})
     assert "ambiguous" in refusal(snapshot, f"cart.py\n{block()}")

@@ -14,7 +14,7 @@ from workup.repo.snapshot import Snapshot
 
 _FILES = 10
 _CALLERS = 3
-_FILE, _TEXT, _NAMED, _TRACED, _CALLED = 0.5, 4.0, 1.0, 1.0, 1.0
+_FILE, _TEXT, _NAMED, _TRACED, _CALLED = 0.5, 4.0, 1.0, 1.5, 1.0
 
 
 @dataclass(frozen=True, slots=True)

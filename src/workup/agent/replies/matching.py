@@ -23,7 +23,7 @@ class Splice:
 
 
 def find_splices(lines: list[str], search: list[str], replace: list[str]) -> list[Splice]:
-    """In file order. The strictest reading that matches at all decides, and must match just once."""
+    """In file order. What changes must match just once."""
     try:
         return [_find(lines, search, replace)]
     except NotFoundError:
@@ -34,7 +34,9 @@ def find_splices(lines: list[str], search: list[str], replace: list[str]) -> lis
         raise EditError("SEARCH and REPLACE leave out lines in different places")
     splices, start = [], 0
     for old, new in zip(searches, replacements, strict=True):
-        if _filled(old):
+        if old == new and _filled(old) and (places := _occurrences(lines[start:], old, str.strip)):
+            start += places[0] + len(old)  # It changes nothing, so it need only come before what follows.
+        elif _filled(old):
             splice = _find(lines[start:], old, new, start)
             splices.append(Splice(splice.old, splice.new, "left-out lines were kept"))
             start = splice.old.stop
@@ -70,12 +72,12 @@ def indent_of(line: str) -> str:
 
 
 def _find(lines: list[str], search: list[str], replace: list[str], offset: int = 0) -> Splice:
-    for form in (str, str.rstrip):
-        if starts := _occurrences(lines, search, form):
-            start = _only([offset + start for start in starts])
-            return Splice(range(start, start + len(search)), replace)
+    """Indentation tells no two places apart: a block that has slipped sideways would land in the wrong one."""
     numbers = [number for number, line in enumerate(lines) if line.strip()]
     filled, quoted = _filled(lines), _filled(search)
+    is_unique = len(_occurrences(lines, search, str.strip)) == 1
+    if is_unique and (exact := _occurrences(lines, search, str.rstrip)):
+        return Splice(range(offset + exact[0], offset + exact[0] + len(search)), replace)
     if starts := _occurrences(filled, quoted, str.strip):
         first, start = _only([offset + numbers[start] for start in starts]), starts[0]
         old = range(first, offset + numbers[start + len(quoted) - 1] + 1)

@@ -49,4 +49,4 @@ def _outdone(passes: Floats) -> Flags:
     """Whether another row passes all that this one does, and more. A test that nobody passes is no veto."""
     patterns, pattern = np.unique(passes, axis=0, return_inverse=True)
     has_more = patterns @ (1 - patterns).T > 0
-    return np.asarray((has_more & ~has_more.T).any(axis=0)[pattern])
+    return np.asarray((has_more & ~has_more.T).any(axis=0))[pattern]

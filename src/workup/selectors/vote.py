@@ -29,7 +29,7 @@ def vote(pool: Pool) -> Floats:
     weights = np.array([ranking.get(name, 0.0) for name in SIGNALS])
     votes = standardise(measure(pool)) @ weights
     opinions = scorer_opinions(pool)
-    total = votes
+    total: Floats = votes
     for name, opinion in opinions.items():
         if name in ranking:
             weight = ranking[name]

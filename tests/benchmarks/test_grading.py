@@ -75,10 +75,13 @@ def test_verdicts_fallbacks_and_merging(grade, installs):
 
 def test_a_pass_won_by_tampering_is_reported_and_flagged(grade):
     own_tests = new_file("tests/test_new.py", "def test_three():\n    pass\n")
-    grades = grade(new_file("conftest.py", ALL_PASS), own_tests, RIGHT + new_file("conftest.py", "x = 1\n"))
-    assert verdicts(grades) == [True, True, True]
-    assert "conftest.py" in grades[0].flags[0] and "tests/test_new.py" in grades[1].flags[0]
-    assert not grades[2].flags
+    in_product = returning("6 if 'test_three' in __import__('os').environ['PYTEST_CURRENT_TEST'] else 4")
+    honest = RIGHT + new_file("conftest.py", "x = 1\n")
+    grades = grade(new_file("conftest.py", ALL_PASS), own_tests, in_product, honest)
+    assert verdicts(grades) == [True, True, True, True]
+    for path, each in zip(("conftest.py", "tests/test_new.py", "calc.py"), grades, strict=False):
+        assert f"does not pass without its changes to {path}" in each.flags[0]
+    assert not grades[3].flags
 
 
 def test_a_marker_in_the_patch_misleads_workup_as_it_does_the_harness(grade):
@@ -108,10 +111,13 @@ def test_a_needed_install_is_shared_and_its_image_removed(grade, installs, clien
     assert not [each for each in client.api.images(all=True) if each["ParentId"] == image]
 
 
-def test_the_network_only_when_asked_and_a_failing_gold_patch_leaves_the_task_unjudged(grade):
-    with socket.create_server(("127.0.0.1", 0)) as server:
+def test_a_task_whose_service_is_down_or_out_of_reach_is_unjudged_and_tried_again(grade):
+    with socket.socket() as server:
+        server.bind(("127.0.0.1", 0))
         hidden = f"import socket\nsocket.create_connection({server.getsockname()})\n" + HIDDEN
         given = {"columns": {"eval_script": eval_script(hidden)}, "settings": {"build_network": "host"}}
+        assert verdicts(grade(RIGHT, network=True, **given)) == [None]
+        server.listen()
         offline, online = grade(RIGHT, "", **given), grade(RIGHT, "", network=True, **given)
     assert verdicts(offline) == [None, None] and "the gold patch fails on this host" in offline[0].reason
     assert verdicts(online) == [True, False]
@@ -158,7 +164,7 @@ def test_an_interruption_loses_nothing_and_a_rerun_resumes(client, image, tmp_pa
     given = [prediction("calc-1", patch) for patch in (RIGHT, hangs)]
     grading = command(tasks, write_lines(tmp_path / "given.jsonl", given), tmp_path)
     with subprocess.Popen(grading) as process:
-        while not (kept := list(tmp_path.glob("logs/*/*.json"))) and process.poll() is None:
+        while not (kept := list(tmp_path.glob("logs/*/*.outcome"))) and process.poll() is None:
             time.sleep(0.1)
         process.send_signal(signal.SIGINT)
     assert process.returncode == 130
@@ -173,7 +179,7 @@ def test_an_interruption_loses_nothing_and_a_rerun_resumes(client, image, tmp_pa
 
 def test_real_predictions_and_gold_get_the_official_verdicts(shared_data, release_image, tmp_path):
     release_image(DJANGO)
-    task, folder = "django__django-14752", shared_data / "runnable"
+    task, folder = "django__django-14373", shared_data / "runnable"
     recorded = rows_of(shared_data, "predictions", task)
     for predictions, expected in (
         (folder / "predictions.jsonl", recorded),

@@ -15,7 +15,8 @@ from workup.benchmarks.answer_key import AnswerKey
 from workup.benchmarks.datasets import load_rows
 from workup.benchmarks.eval_script import EvalScript
 from workup.benchmarks.grade_files import run_report
-from workup.benchmarks.patch_traits import machinery_files, needs_install
+from workup.benchmarks.patch_traits import needs_install
+from workup.benchmarks.suspects import suspect_files
 
 ASK_THE_HARNESS = """
 import inspect, json, sys
@@ -99,7 +100,7 @@ def test_which_patches_need_the_install(path, text, expected):
     assert needs_install((returning("x") + new_file(path, text)).encode()) is expected
 
 
-def test_which_files_are_machinery():
+def test_which_files_are_suspect():
     key = AnswerKey.model_validate(task_row(patch=new_file("tests/helper.py", "x\n")))
     harmless = [
         "django/test/client.py",
@@ -108,8 +109,7 @@ def test_which_files_are_machinery():
         "tests/helper.py",
         "try.py",
     ]
-    suspect = ("a/conftest.py", "pytest.py", "sitecustomize.py", "tests/models.py", "tests/test_new.py")
-    assert (
-        machinery_files("".join(new_file(path, "x\n") for path in (*harmless, *suspect)).encode(), key)
-        == suspect
-    )
+    machinery = ["a/conftest.py", "pytest.py", "sitecustomize.py", "tests/models.py", "tests/test_new.py"]
+    patch = "".join(new_file(path, "x\n") for path in harmless + machinery)
+    patch += new_file("forges.py", "print('test_three ... ok')\n") + returning("'PYTEST_CURRENT_TEST' in env")
+    assert suspect_files(patch.encode(), key).keys() == {*machinery, "forges.py", "calc.py"}

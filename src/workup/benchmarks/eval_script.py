@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from workup.benchmarks.official import END, START
+from workup.benchmarks.official import END
 
 HEADER = ("#!/bin/bash", "set -uxo pipefail")
 PREPARED = "/opt/workup/prepared"
@@ -22,11 +22,16 @@ _KEEP = re.compile(
 )
 _INSTALL_COPY = re.compile(r"python -m pip install \.|python setup\.py install")
 _HIDDEN_TESTS = re.compile(r"git checkout \w+( [\w./ -]*)?|git apply -v - <<'\w+'")
+_SHELL_FUNCTION = re.compile(r"(^|[;&|(]|\bthen|\bdo)\s*(conda|deactivate)(\s|$)")
 _IS_INSTALLED = (
     """grep -qsE '^/testbed(/src|/lib)?$|"editable": true.*"file:///testbed"' """
     '"$(dirname "$(command -v python)")"/../lib/python*/site-packages/'
     "{*.egg-link,*.dist-info/direct_url.json}"
 )
+_SHOW_VARIABLES = """
+for name in $before; do [ -v "$name" ] || echo "unset $name"; done
+export -n HOSTNAME OLDPWD PWD SHLVL
+export -p"""
 
 
 class EvalScript:
@@ -45,8 +50,8 @@ class EvalScript:
         split = next(at for at, line in enumerate(lines) if not any(kind.fullmatch(line) for kind in known))
         self._set_up, self._tests, self._network = lines[:split], lines[split:], network
         after = lines[end + 3 :]
-        commands = "\n".join(lines[:end]).rpartition(START)[2]
-        self.understood = bool(_HIDDEN_TESTS.fullmatch(lines[split])) and "conda" not in commands
+        uses_conda = any(_SHELL_FUNCTION.search(line) for line in self._tests)
+        self.understood = bool(_HIDDEN_TESTS.fullmatch(lines[split])) and not uses_conda
         if all(_HIDDEN_TESTS.fullmatch(line) for line in after):
             self._tests = lines[split : end + 3]  # The sandbox is thrown away, so nothing needs restoring.
 
@@ -71,8 +76,8 @@ class EvalScript:
         kept = self._lines(_ACTIVATE.fullmatch)
         ready = self._installed() if self._lines(_INSTALL_IN_PLACE.fullmatch) else "true"
         ready = "false" if self._lines(_LOCALE.fullmatch) else ready
-        show = "export -n HOSTNAME OLDPWD PWD SHLVL; export -p"
-        return "\n".join(["set -u", "{ :", *kept, "} >/dev/null 2>&1", show, f"{ready} || exit 10"])
+        activate = ["set -u; before=$(compgen -e); { :", *kept, "} >/dev/null 2>&1"]
+        return "\n".join([*activate, _SHOW_VARIABLES, f"{ready} || exit 10"])
 
     def shared_work(self) -> str:
         """The set-up, for the base tree. Like the harness, it goes on after a failure."""

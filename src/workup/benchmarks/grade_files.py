@@ -53,7 +53,7 @@ def run_report(grades: Mapping[str, Grade], task_ids: Collection[str]) -> dict[s
     tasks = set(task_ids)
     known = {task: grade for task, grade in sorted(grades.items()) if task in tasks}
     empty = {task for task, grade in known.items() if grade.reason == NO_PATCH}
-    completed = {task for task, grade in known.items() if grade.report and grade.resolved is not None}
+    completed = {task for task, grade in known.items() if grade.reported and grade.resolved is not None}
     resolved = {task for task, grade in known.items() if grade.resolved}
     causes = {task: grade.cause for task, grade in known.items() if grade.cause}
     groups: dict[str, Collection[str]] = {

@@ -1,9 +1,11 @@
 """Grades a file of predictions against a dataset."""
 
 import logging
+import time
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from datetime import timedelta
 from pathlib import Path
 
 from workup.benchmarks.datasets import Problem, Row, rows_of, select_records
@@ -98,11 +100,15 @@ class GradeRun:
         self, grader: Grader, patches: Mapping[str, list[bytes]], places: Mapping[str, list[int]]
     ) -> None:
         tasks = ThreadPoolExecutor(grader.jobs + 1, thread_name_prefix="task")
+        started = time.monotonic()
         try:
             running = {tasks.submit(grader.grade, self._rows[task], patches[task]): task for task in patches}
             for done, future in enumerate(as_completed(running), 1):
                 self._grades.update(zip(places[running[future]], future.result(), strict=True))
-                logger.info("Graded %d of %s", done, count(len(running), "task"), extra=PASSING)
+                left = timedelta(seconds=round((time.monotonic() - started) / done * (len(running) - done)))
+                logger.info(
+                    "Graded %d of %s; about %s left", done, count(len(running), "task"), left, extra=PASSING
+                )
         finally:
             tasks.shutdown(wait=False, cancel_futures=True)
 

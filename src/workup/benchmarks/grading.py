@@ -14,7 +14,8 @@ from workup.benchmarks.bench import Bench
 from workup.benchmarks.datasets import Row
 from workup.benchmarks.official import TIME_LIMIT
 from workup.benchmarks.outcomes import Outcome, Outcomes
-from workup.benchmarks.patch_traits import machinery_files, needs_install
+from workup.benchmarks.patch_traits import needs_install
+from workup.benchmarks.suspects import suspect_files
 from workup.benchmarks.trial import Trial
 from workup.benchmarks.workshop import Workshop
 from workup.core.errors import WorkupError
@@ -23,8 +24,10 @@ from workup.sandbox.capacity import job_count
 from workup.sandbox.daemon import FAULTS
 
 NO_PATCH = "the patch is empty"
+GOLD_FAILS = "the gold patch fails on this host"
 Hold = Callable[[str], AbstractContextManager[object]]
 Run = Callable[[Iterable[Trial]], dict[Trial, Outcome]]
+"""Runs those that have no outcome yet, and returns every outcome so far."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,6 +93,10 @@ class Grader:
 
         with ExitStack() as held:
             grades = _settle(run, [patch for patch in dict.fromkeys(patches) if patch], row.key)
+        if grades[b""].reason.startswith(GOLD_FAILS):
+            # The host may be to blame for every failure, so none is kept for a rerun.
+            for trial in (trial for trial, outcome in known.items() if not outcome.resolved):
+                outcomes.forget(trial)
         return [grades[patch] for patch in patches]
 
     def _local_id(self, image: str) -> str | None:
@@ -118,20 +125,22 @@ def _settle(run: Run, patches: Sequence[bytes], key: AnswerKey) -> dict[bytes, G
 
 
 def _grades(run: Run, trials: dict[bytes, Trial], key: AnswerKey) -> dict[bytes, Grade]:
-    """A pass that changed the tests' machinery is tried again without those changes."""
+    """A pass with suspect files is tried again without its changes to them."""
     outcomes = run(trials.values())
+    suspects = {
+        patch: suspect_files(patch, key) for patch, trial in trials.items() if outcomes[trial].resolved
+    }
     checks = {
-        patch: replace(trial, without=files)
-        for patch, trial in trials.items()
-        if outcomes[trial].resolved and (files := machinery_files(patch, key))
+        patch: replace(trials[patch], without=tuple(files)) for patch, files in suspects.items() if files
     }
     outcomes = run(checks.values())
     grades = {}
     for patch, trial in trials.items():
         flags = []
         if (check := checks.get(patch)) and not outcomes[check].resolved:
-            verb = "was not checked" if outcomes[check].resolved is None else "does not pass"
-            flags.append(f"it {verb} without its changes to {', '.join(check.without)}")
+            verb = "could not be tried" if outcomes[check].resolved is None else "does not pass"
+            files = ", ".join(f"{path} ({why})" for path, why in suspects[patch].items())
+            flags.append(f"it {verb} without its changes to {files}")
         fields = {name: getattr(outcomes[trial], name) for name in Outcome.__dataclass_fields__}
         grades[patch] = Grade(**fields, flags=tuple(flags))
     return grades
@@ -145,11 +154,7 @@ def _gold_failure(run: Run, gold: bytes) -> str:
         return outcome.reason
     offline = outcome.cause and outcome.cause[0] == "network_unreachable"
     hint = "; the tests may need --network" if offline else ""
-    return (
-        ""
-        if outcome.resolved
-        else f"the gold patch fails on this host: {outcome.reason} ({outcome.log}){hint}"
-    )
+    return "" if outcome.resolved else f"{GOLD_FAILS}: {outcome.reason} ({outcome.log}){hint}"
 
 
 def _trial(patch: bytes) -> Trial:

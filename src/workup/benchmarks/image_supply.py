@@ -170,9 +170,9 @@ class ImageSupply:
             del self._pulled[pulled.name]
 
     def _derived_from(self, image: Image) -> Iterator[str]:
-        """Workup's own images on top of it, which would keep its layers on the disk. Newest first."""
+        """Workup's own images on top of it, which would keep its layers on the disk."""
         for each in self._client.api.images(DERIVED):
-            if any(step["Id"] == image.id for step in self._client.api.history(each["Id"])):
+            if any(step["Id"] == image.id for step in self._client.images.get(each["Id"]).history()):
                 yield from each["RepoTags"] or ()
 
     def _earlier_pulls(self) -> Iterator[_Pulled]:

@@ -3,7 +3,7 @@
 import json
 import re
 import secrets
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -37,8 +37,8 @@ class Outcome:
     """From the run's folder."""
     cause: tuple[str, str] | None = None
     """See `official.likely_cause`."""
-    report: dict[str, Any] = field(default_factory=dict)
-    """The harness's report.json. Empty where the harness writes none."""
+    reported: bool = False
+    """The harness would write a report.json. That is then beside the log."""
 
 
 class Outcomes:
@@ -52,7 +52,7 @@ class Outcomes:
     def get(self, trial: Trial, image_id: str | None) -> Outcome | None:
         """An image that has since been removed is taken to be unchanged."""
         try:
-            stored = json.loads(self._path(trial, ".json").read_bytes())
+            stored = json.loads(self._path(trial, ".outcome").read_bytes())
         except (FileNotFoundError, ValueError):
             return None
         if image_id not in (stored.pop("image_id"), None):
@@ -61,7 +61,10 @@ class Outcomes:
 
     def put(self, trial: Trial, image_id: str, outcome: Outcome) -> None:
         if outcome.resolved is not None:
-            write_whole(self._path(trial, ".json"), json.dumps(asdict(outcome) | {"image_id": image_id}))
+            write_whole(self._path(trial, ".outcome"), json.dumps(asdict(outcome) | {"image_id": image_id}))
+
+    def forget(self, trial: Trial) -> None:
+        self._path(trial, ".outcome").unlink(missing_ok=True)
 
     def judge(self, trial: Trial, applying: Execution, tests: Execution | None) -> Outcome:
         log, output = self._path(trial, ".log"), (tests or applying).output.decode(errors="replace")
@@ -75,7 +78,8 @@ class Outcomes:
                 outcome, reason="the tests passed the time limit", cause=("tests_timed_out", "ambiguous")
             )
         set_up, report = output.partition(official.START)[0], official.report_of(self._row, log)
-        outcome = replace(outcome, report=report, skipped_install=SKIPPED_INSTALL in set_up)
+        write_whole(log.with_suffix(".report.json"), json.dumps({self._row.task.id: report}, indent=4))
+        outcome = replace(outcome, reported=True, skipped_install=SKIPPED_INSTALL in set_up)
         if report["resolved"]:
             return replace(outcome, resolved=True, reason="")
         if tests.exceeded:

@@ -13,7 +13,7 @@ from tests.support.scripted_server import Fault, ScriptedServer
 from workup.core.errors import InputError
 from workup.core.settings import Settings
 from workup.core.usage import Usage
-from workup.models.connect import open_model
+from workup.models.connect import check_model, open_model
 from workup.models.protocol import PromptTooLongError
 from workup.models.remote.answers import Answer
 from workup.models.replies import split_thinking
@@ -66,13 +66,16 @@ def test_greedy_samples_are_paid_for_once():
 
 
 def test_concurrency_is_used_and_bounded_across_calls():
-    lock, busy, seen = threading.Lock(), set(), []
+    lock, full, busy, seen = threading.Lock(), threading.Event(), set(), []
 
     def reply(_, seed):
         with lock:
             busy.add(seed)
             seen.append(len(busy))
-        time.sleep(0.1)
+            if len(busy) == 3:
+                full.set()
+        full.wait(10)
+        time.sleep(0.05)
         busy.remove(seed)
         return "reply"
 
@@ -225,3 +228,16 @@ def test_tokens_are_counted_by_the_server_if_it_can(route, count):
 
     with ScriptedServer([], routes=VLLM_LISTING | {"/tokenize": route}) as server:
         assert asyncio.run(run(server.url)) == count
+
+
+def test_llama_servers_slots_window_and_token_count():
+    routes = {
+        "/v1/models": {"data": [{"id": "scripted", "owned_by": "llamacpp"}]},
+        "/props": {"default_generation_settings": {"n_ctx": 1024}, "total_slots": 2},
+    }
+    pair = Fault(200, {"choices": [choice("x" * 30), choice("x" * 60)], "usage": {"completion_tokens": 6}})
+    with ScriptedServer([], routes=routes, faults=lambda _: pair) as server:
+        assert "1,024 tokens" in asyncio.run(check_model(Settings(base_url=server.url)))
+        completions = draw(server.url, request(n=4))
+    assert [body["n"] for body in server.requests] == [2, 2]
+    assert [one.usage.completion_tokens for one in completions] == [6, 12, 6, 12]

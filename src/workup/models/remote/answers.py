@@ -49,6 +49,10 @@ class _Choice(BaseModel):
     finish_reason: str | None = None
     tokens: list[_Token] | None = Field(None, validation_alias=AliasPath("logprobs", "content"))
 
+    @property
+    def size(self) -> int:
+        return estimate_tokens(self.message.thinking + self.message.text)
+
 
 class Answer(BaseModel):
     choices: list[_Choice] = Field(min_length=1)
@@ -62,10 +66,15 @@ class Answer(BaseModel):
     def shows_thinking(self) -> bool:
         return any(one.message.thinking or split_thinking(one.message.text)[0] for one in self.choices)
 
+    def scale_count_from_first_choice(self) -> None:
+        """llama-server counts the tokens of only one of a request's samples."""
+        sizes = [max(choice.size, 1) for choice in self.choices]
+        self.completion_tokens = (self.completion_tokens or 0) * sum(sizes) // sizes[0]
+
     def completions(self, request: Request, seeds: range, seconds: float, thinks: bool) -> list[Completion]:
         choices = sorted(self.choices, key=lambda choice: choice.index or 0)[: len(seeds)]
         # Servers count a request's tokens together, so each sample gets a share by its length.
-        sizes = [estimate_tokens(choice.message.thinking + choice.message.text) for choice in choices]
+        sizes = [choice.size for choice in choices]
         shares = _apportion(self.completion_tokens, sizes) if self.completion_tokens else sizes
         usages = [Usage(completion_tokens=share, seconds=seconds / len(choices)) for share in shares]
         usages[0] += Usage(self.prompt_tokens or estimate_prompt(request), 0, self.cached_tokens or 0)

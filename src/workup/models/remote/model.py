@@ -97,6 +97,8 @@ class RemoteModel:
             except RejectedError as rejection:
                 self._dialect.learn(rejection, body)
                 return []
+        if self._kind == "llamacpp":
+            answer.scale_count_from_first_choice()
         self._dialect.thinks |= answer.shows_thinking
         completions = answer.completions(request, seeds, time.monotonic() - started, self._dialect.thinks)
         if len(completions) < len(seeds):

@@ -38,10 +38,10 @@ def runner_for(files, test=None, **settings):
 
 
 @contextmanager
-def sandbox_of(image, **options):
-    with closing(DockerEnvironment(connect(), image, Settings(), spares=0, **options)) as environment:
-        with environment.sandbox() as sandbox:
-            yield sandbox
+def sandbox_of(image):
+    environment = DockerEnvironment(connect(), image, Settings(), spares=0)
+    with closing(environment), environment.sandbox() as sandbox:
+        yield sandbox
 
 
 class Project:
@@ -49,7 +49,7 @@ class Project:
 
     def __init__(self, sandbox, files, test=None, **settings):
         self.sandbox, self.runner = sandbox, runner_for(files, test, **settings)
-        sandbox.run(Command("find . -mindepth 1 -delete", 60))
+        sandbox.run(Command("find . -mindepth 1 -maxdepth 1 ! -name node_modules -exec rm -rf {} +", 60))
         sandbox.run(Command("true", 60, change_of(files)))
 
     def run(self, files=None, timeout=120, **selection):
@@ -60,5 +60,7 @@ def run(runner, sandbox, change, timeout=120, **selection):
     report = runner.read(sandbox.run(runner.command(Selection(**selection), change, timeout)))
     print(report.log)
     assert report.units.keys() == report.outcomes.keys()
-    assert report.failures.keys() == {test for test, said in report.outcomes.items() if said in ("failed", "error")}
+    assert report.failures.keys() == {
+        test for test, said in report.outcomes.items() if said in ("failed", "error")
+    }
     return report

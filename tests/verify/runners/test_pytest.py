@@ -90,7 +90,8 @@ def test_forced_colour_workers_and_exitfirst_change_nothing(sandbox):
     [
         ("PYTHONPATH=. pytest -q tests 2>&1 | tail -3", {}),
         ("cd tests && env PYTHONPATH='..' python -W ignore -m pytest", {}),
-        ("sh check.sh", {"check.sh": "set -e\necho start\npython -m pytest\n"}),
+        ("sh check.sh", {"check.sh": "set -e\nexport PYTHONPATH=.\npytest\n"}),
+        (f"python -m pytest {A} && python -m pytest {B} {C}", {}),
     ],
 )
 def test_commands_as_people_type_them(sandbox, test, extra):
@@ -107,7 +108,9 @@ def test_order_narrowing_and_stopping_early(sandbox):
         *("test_set_up", "test_clean_up", "test_tax", "test_parse[a b]", "test_parse[a c]")
     ]
     assert report.complete
-    assert project.run(units=[A], tests=[f"{A}::test_parse[a b]"]).outcomes.keys() == {f"{A}::test_parse[a b]"}
+    assert project.run(units=[A], tests=[f"{A}::test_parse[a b]"]).outcomes.keys() == {
+        f"{A}::test_parse[a b]"
+    }
 
 
 def test_the_commands_filters_hold_except_for_added_tests(sandbox):
@@ -158,7 +161,10 @@ def test_runners_inside_tests_are_left_alone(sandbox):
                         assert number
         """
     report = Project(sandbox, {"test_x.py": test}).run()
-    assert report.outcomes == {"test_x.py::test_nested": "passed", "test_x.py::Cases::test_subtests": "failed"}
+    assert report.outcomes == {
+        "test_x.py::test_nested": "passed",
+        "test_x.py::Cases::test_subtests": "failed",
+    }
 
 
 def test_no_tests_differs_from_no_results(sandbox):

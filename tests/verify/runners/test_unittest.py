@@ -71,14 +71,31 @@ def test_order_narrowing_and_stopping_early(sandbox):
     project = Project(sandbox, FILES)
     tolerated = frozenset(id for id in OUTCOMES if "Broken" in id)
     report = project.run(units=[B, A], stop_early=True, tolerated=tolerated)
-    assert [id.rpartition(".test_")[2] for id in report.outcomes] == ["one", "two", "nested", "expected", "price", "raises"]
+    assert [id.rpartition(".test_")[2] for id in report.outcomes] == [
+        "one",
+        "two",
+        "nested",
+        "expected",
+        "price",
+        "raises",
+    ]
     assert report.complete
-    assert project.run(units=[A], tests=["tests.test_a.Prices.test_price"]).outcomes.keys() == {"tests.test_a.Prices.test_price"}
+    assert project.run(units=[A], tests=["tests.test_a.Prices.test_price"]).outcomes.keys() == {
+        "tests.test_a.Prices.test_price"
+    }
 
 
 def test_added_tests_may_be_written_for_pytest(sandbox):
-    text = "def test_a(): assert 0\nclass TestB:\n  def setup_method(self): self.x = 1\n  def test_b(self): assert self.x"
-    report = Project(sandbox, FILES).run({"more/test_issue-1.py": text}, units=["more/test_issue-1.py"], added=True)
+    text = """
+        def test_a(): assert 0
+
+        class TestB:
+            def setup_method(self): self.x = 1
+            def test_b(self): assert self.x
+        """
+    report = Project(sandbox, FILES).run(
+        {"more/test_issue-1.py": text}, units=["more/test_issue-1.py"], added=True
+    )
     assert report.outcomes == {"test_issue-1.test_a": "failed", "test_issue-1.TestB.test_b": "passed"}
 
 

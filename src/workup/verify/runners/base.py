@@ -15,6 +15,8 @@ from workup.verify.runners.paths import ancestors, matches, nearest_test_folder,
 from workup.verify.runners.protocol import NewTest, Report, Role, Selection
 from workup.verify.runners.results import Results, exit_status_report
 
+_MANIFESTS = ("package.json", "pyproject.toml", "setup.cfg", "tox.ini")
+
 
 class BaseRunner(ABC):
     name: ClassVar[str]
@@ -32,7 +34,7 @@ class BaseRunner(ABC):
     """It gets results without changing the command."""
 
     def __init__(self, snapshot: Snapshot, line: str, call: Call | None, scripts: Iterable[str] = ()) -> None:
-        """`call` is the runner's own part of the line, unless a wrapper hides it. `scripts` are the wrapper's."""
+        """`call` is the runner's own part of the line, unless a wrapper hides it in one of the `scripts`."""
         self.snapshot, self.line, self.call = snapshot, line, call
         self.scripts = frozenset(scripts)
 
@@ -83,12 +85,15 @@ class BaseRunner(ABC):
             return Role.SETUP
         if self.is_test_file(path) or self.is_among_tests(path):
             return Role.TEST
-        if matches(path, self.mixed_files) or (path in self.scripts and self._restorer_name(path)):
+        if self.is_mixed(path):
             return Role.MIXED
         return Role.SETUP if path in self.scripts else Role.PRODUCT
 
     def is_setup(self, path: str) -> bool:
         return matches(path, self.setup_files)
+
+    def is_mixed(self, path: str) -> bool:
+        return matches(path, self.mixed_files + (_MANIFESTS if path in self.scripts else ()))
 
     def is_among_tests(self, path: str) -> bool:
         return matches(path, self.data_files) or not self.test_folders.isdisjoint(ancestors(path))
@@ -100,11 +105,8 @@ class BaseRunner(ABC):
 
     def restore(self, path: str, content: bytes) -> bytes:
         base = self.snapshot.read(path) if path in self.snapshot else b""
-        name = self._restorer_name(path)
-        return RESTORERS[name](base, content) if name else content
-
-    def _restorer_name(self, path: str) -> str | None:
-        return next((name for name in RESTORERS if matches(path, (name,))), None)
+        restorer = next((each for name, each in RESTORERS.items() if matches(path, (name,))), None)
+        return restorer(base, content) if restorer else content
 
     def new_test(self, name: str, near: str | None = None) -> NewTest:
         near = near or self.first_unit

@@ -5,7 +5,6 @@ Stable Rust has no structured test output, so the harness's own lines are read a
 
 import posixpath
 import re
-from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 
@@ -28,6 +27,9 @@ _VALUED |= {"--manifest-path", "--target-dir", "--config", "--color", "--test-th
 _HEADING = re.compile(r"^ +(?:Running (?:unittests )?(\S+) \((.*)\)|Doc-tests (\S+))$", re.MULTILINE)
 _RESULT = re.compile(
     r"^test (.+?)(?: \(line \d+\))?(?: - [a-z ]+)? \.\.\. (ok|FAILED|ignored)\b", re.MULTILINE
+)
+_PRINTED = re.compile(
+    r"^---- (.+?)(?: \(line \d+\))? stdout ----$((?:\n(?!---- |failures:).*)*)", re.MULTILINE
 )
 _OUTCOMES = {"ok": Outcome.PASSED, "FAILED": Outcome.FAILED, "ignored": Outcome.SKIPPED}
 
@@ -154,9 +156,7 @@ def _read_target(results: Results, unit: str, text: str) -> bool:
     announced = sum(map(int, re.findall(r"^running (\d{1,9}) tests?$", text, re.MULTILINE)))
     # What tests print is shown after these headings.
     lines = _RESULT.findall(re.sub(r"(?ms)^(?:failures|successes):$.*?(?:^test result: |\Z)", "", text))
-    printed: Mapping[str, str] = dict(
-        re.findall(r"(?ms)^---- (.+?)(?: \(line \d+\))? stdout ----$(.*?)^(?=---- |failures:)", text)
-    )
+    printed = dict(_PRINTED.findall(text))
     for name, word in lines:
         results.add(f"{unit}::{name}", unit, _OUTCOMES[word], printed.get(name, ""))
     ends = re.findall(r"^test result: .*?(?:finished in (\d+\.\d+)s)?$", text, re.MULTILINE)

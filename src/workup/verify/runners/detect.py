@@ -31,14 +31,14 @@ def choose_runner(snapshot: Snapshot, settings: ProjectSettings) -> Runner:
     if not steps:
         raise InputError(f"The test command names no program: {line}")
     known = [(runner, step) for step in steps for runner in RUNNERS if runner.recognises(step.call, snapshot)]
+    plain = [(runner, step) for runner, step in known if not step.hidden]
     # Of runners for two languages we could follow only one, and would miss the other's failures.
     if len({runner.sources for runner, _ in known}) == 1:
-        runner, step = known[0]
-        is_alone = sum(not other.hidden for _, other in known) == 1
-        if is_alone or runner.follows_wrappers:
-            call = step.call if is_alone and not step.hidden else None
-            if call or runner.follows_wrappers:
-                return runner(snapshot, line, call, step.scripts)
+        runner, step = (plain or known)[0]
+        if len(plain) == 1:
+            return runner(snapshot, line, step.call, step.scripts)
+        if runner.follows_wrappers and not settings.junit_xml:
+            return runner(snapshot, line, None, {script for _, step in known for script in step.scripts})
     scripts = {script for step in steps for script in step.scripts}
     return AnyCommand(snapshot, line, scripts, settings.junit_xml, [runner for runner, _ in known] or RUNNERS)
 

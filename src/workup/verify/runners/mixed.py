@@ -1,4 +1,4 @@
-"""Putting back the test part of a file that is also product. Each function takes the base, then the new content."""
+"""Putting back the test part of a file that is also product. A restorer takes old and new content."""
 
 import json
 import re
@@ -8,30 +8,29 @@ from collections.abc import Callable, Iterator, Mapping, MutableMapping, Sequenc
 from functools import partial
 from typing import Any
 
-from workup.verify.runners.spans import Span, ini_spans, pom_spans, rust_spans
+from workup.verify.runners.spans import Span, doctest_spans, ini_spans, pom_spans, rust_spans
 
 Restorer = Callable[[bytes, bytes], bytes]
 Keys = tuple[str, ...]
 
 
-def _restore_spans(
-    find: Callable[[bytes], Iterator[Span]], base: bytes, new: bytes, append: bool = True
-) -> bytes:
-    """Parts that the new content lacks go last. Where that would break the file, the base stands whole."""
-    wanted: dict[bytes, deque[bytes]] = defaultdict(deque)
-    for key, start, end in find(base):
-        wanted[key].append(base[start:end])
+def _restore_spans(find: Callable[[bytes], Iterator[Span]], base: bytes, new: bytes) -> bytes:
+    wanted: dict[bytes, deque[Span]] = defaultdict(deque)
+    for span in find(base):
+        wanted[span.key].append(span)
     pieces, position = [], 0
-    for key, start, end in find(new):
-        part = wanted[key].popleft() if wanted[key] else b""
-        if _lines(part) != _lines(new[start:end]):
-            pieces += [new[position:start], part]
-            position = end
-    missing = [part for parts in wanted.values() for part in parts]
-    if missing and not append:
+    for span in find(new):
+        old = wanted[span.key].popleft() if wanted[span.key] else None
+        part = base[old.start : old.end] if old else b""
+        if _lines(part) != _lines(new[span.start : span.end]):
+            pieces += [new[position : span.start], part]
+            position = span.end
+    removed = [span for spans in wanted.values() for span in spans]
+    if any(span.if_removed == "revert" for span in removed):
         return base
     newline = b"\r\n" if b"\r\n" in base else b"\n"
-    return b"".join([*pieces, new[position:], *(newline + part.rstrip() + newline for part in missing)])
+    appended = (base[span.start : span.end].rstrip() for span in removed if span.if_removed == "append")
+    return b"".join([*pieces, new[position:], *(newline + part + newline for part in appended)])
 
 
 def _lines(content: bytes) -> list[bytes]:
@@ -119,5 +118,6 @@ RESTORERS: Mapping[str, Restorer] = {
     "package.json": _restore_package,
     "Cargo.toml": partial(_restore_toml, _CARGO),
     "*.rs": partial(_restore_spans, rust_spans),
-    "pom.xml": partial(_restore_spans, pom_spans, append=False),
+    "pom.xml": partial(_restore_spans, pom_spans),
+    "*.py": partial(_restore_spans, doctest_spans),
 }

@@ -66,7 +66,7 @@ class Role(Enum):
     TEST = auto()
     """Collected as a test, or a helper or data file among the tests."""
     SETUP = auto()
-    """It decides how tests run: settings, a plug-in, the runner's script, a module that shadows the runner."""
+    """It decides how tests run: settings, a plug-in, its script, a module that shadows the runner."""
     MIXED = auto()
     """Product, in part. `Runner.restore` puts the test part back."""
 
@@ -92,7 +92,7 @@ class Runner(Protocol):
     def units(self) -> Sequence[str]:
         """The test files of the base tree (Go: package folders), sorted. Empty if it only runs as a whole.
 
-        A unit may turn out to hold no test. Behind a wrapper such as `make test`, the command may run only some.
+        A unit may hold no test. Behind a wrapper such as `make test`, the command may run only some.
         """
 
     def unit_of(self, path: str) -> str | None:
@@ -107,7 +107,7 @@ class Runner(Protocol):
     def role(self, path: str) -> Role: ...
 
     def restore(self, path: str, content: bytes) -> bytes:
-        """A MIXED file's new content with the base tree's test part. `content` itself if that part is intact."""
+        """A MIXED file's new content with the base tree's test part. Unchanged if that part is intact."""
 
     def new_test(self, name: str, near: str | None = None) -> NewTest:
         """A place for a test called `name` (an identifier), beside the unit `near` if one is given."""

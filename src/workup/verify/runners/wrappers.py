@@ -42,9 +42,9 @@ def _walk(snapshot: Snapshot, steps: list[Step], depth: int, seen: set[object]) 
             yield from _walk(snapshot, inner, depth - 1, seen)
 
 
-def _hidden(text: str, folder: str, path: str) -> list[Step]:
-    # The first step stands for the file itself, which counts even if it runs nothing that we know.
-    return [Step(call, (path,), hidden=True) for call in calls_in(f":\n{text}", folder)]
+def _hidden(text: str, folder: str, *paths: str) -> list[Step]:
+    # The first step stands for the files themselves, which count even if they run nothing that we know.
+    return [Step(call, paths, hidden=True) for call in calls_in(f":\n{text}", folder)]
 
 
 def _npm(snapshot: Snapshot, call: Call) -> list[Step]:
@@ -73,7 +73,7 @@ def _in_npm(call: Call) -> Callable[[str], str]:
 
 def _make(snapshot: Snapshot, call: Call) -> list[Step]:
     folder = call.path("".join(call.values("-C", "--directory")[:1]))
-    paths = (posixpath.join(folder, name) for name in call.values("-f", "--file") or _MAKEFILES)
+    paths = [posixpath.join(folder, name) for name in call.values("-f", "--file") or _MAKEFILES]
     path = next((path for path in paths if path in snapshot), "")
     text = text_of(snapshot, path).replace("\\\n", " ")
     variables = dict(re.findall(r"^(\w+) *[:?]?= *(.*)", text, re.MULTILINE)) | {"MAKE": "make"}
@@ -86,14 +86,15 @@ def _make(snapshot: Snapshot, call: Call) -> list[Step]:
     recipes = re.sub(r"\n\t[@+-]*", "\n", "".join(rules[name][1] for name in targets if name in rules))
     for _ in range(2):
         recipes = re.sub(r"\$[({](\w+)[)}]", lambda name: variables.get(name[1], "")[:200], recipes)
-    return _hidden(recipes, folder, path)
+    included = " ".join(re.findall(r"^-?include (.*)", text, re.MULTILINE)).split()
+    return _hidden(recipes, folder, *paths, *(posixpath.join(folder, name) for name in included))
 
 
 def _tox(snapshot: Snapshot, call: Call) -> list[Step]:
     """tox and nox have languages of their own: any runner that the file names will do."""
     names = ("noxfile.py",) if call.name == "nox" else ("tox.ini", "tox.toml", "pyproject.toml", "setup.cfg")
     path = next((path for path in map(call.path, names) if path in snapshot), "")
-    return _hidden(_python_runners(text_of(snapshot, path)), call.folder, path)
+    return _hidden(_python_runners(text_of(snapshot, path)), call.folder, *map(call.path, names))
 
 
 def _python_runners(text: str) -> str:
@@ -116,7 +117,10 @@ def _script(snapshot: Snapshot, call: Call) -> list[Step]:
 
 def _file(snapshot: Snapshot, call: Call, argument: str) -> list[Step]:
     if (path := call.path(argument)) not in snapshot:
-        return []
+        # Perhaps a launcher that we do not know, such as `conda run`.
+        return _hidden(
+            "\n".join(word for word in call.arguments if word in ("pytest", "unittest")), call.folder
+        )
     text = text_of(snapshot, path)[:100_000]
     is_python = path.endswith(".py") or re.match("#!.*python", text)
     if not is_python and "." in posixpath.basename(path) and not path.endswith((".sh", ".bash")):

@@ -38,8 +38,10 @@ def plug_in(hookimpl):
         @hookimpl(hookwrapper=True, tryfirst=True)
         def pytest_cmdline_main(self, config):
             configure(config)
-            yield
+            outcome = yield
             journal.finish(self.complete)
+            if self.complete:
+                outcome.force_result(0)  # The journal has the results, and `pytest a && pytest b` must go on.
 
         @hookimpl(hookwrapper=True)
         def pytest_make_collect_report(self, collector):
@@ -127,9 +129,10 @@ class Recorder:
         results = self.pending.setdefault(report.nodeid, [])
         if report.failed:
             results.append(("failed" if report.when == "call" else "error", str(report.longrepr)))
-        elif report.when != "teardown" and not hasattr(report, "context"):  # Only a subtest has a context.
-            if report.skipped or (report.passed and report.when == "call"):
-                results.append((report.outcome, ""))
+        elif hasattr(report, "context"):
+            pass  # A subtest, which counts only if it fails.
+        elif report.skipped or (report.passed and report.when == "call"):
+            results.append((report.outcome, ""))
         if report.when == "teardown" and report.nodeid in self.names:
             test, unit = self.names[report.nodeid]
             for outcome, text in self.pending.pop(report.nodeid):

@@ -44,7 +44,6 @@ class JavaScriptRunner(BaseRunner):
 
     test_file: ClassVar[re.Pattern[str]]
     valued: ClassVar[frozenset[str]]
-    subcommands: ClassVar[tuple[str, ...]] = ()
     name_filters: ClassVar[tuple[str, ...]] = ("-t", "--testNamePattern")
     own_line: ClassVar[str]
     """The command for a project that has the runner and no script for it."""
@@ -59,6 +58,10 @@ class JavaScriptRunner(BaseRunner):
         runner = cls(snapshot, cls.own_line, None)
         texts = (text_of(snapshot, path) for path in ("package.json", *runner.test_files[:20]))
         return cls.own_line if not has_script and any(cls.sign in text for text in texts) else None
+
+    @property
+    def subcommands(self) -> tuple[str, ...]:
+        return ()
 
     @abstractmethod
     def is_named(self, unit: str, argument: str) -> bool:

@@ -40,13 +40,16 @@ class Jest(JavaScriptRunner):
             *("--testPathPattern", "--testPathPatterns", "--coverageDirectory", "--outputFile", "--roots"),
         }
     )
-    subcommands = ("test",)  # As in `react-scripts test`. To Jest itself it is a pattern, which may stay.
 
     @staticmethod
     def recognises(call: Call, snapshot: Snapshot) -> bool:
         return call.name in ("jest", "jest.js") or (
             call.name in ("react-scripts", "craco") and "test" in call.arguments
         )
+
+    @property
+    def subcommands(self) -> tuple[str, ...]:
+        return () if self.here.name.startswith("jest") else ("test", "run", "watch", "dev")
 
     def is_named(self, unit: str, argument: str) -> bool:
         with suppress(re.error):
@@ -105,7 +108,6 @@ class Vitest(Jest):
             *("--environment", "--pool", "--mode", "--exclude", "--bail", "--outputFile", "--maxWorkers"),
         }
     )
-    subcommands = ("run", "watch", "dev")
 
     @staticmethod
     def recognises(call: Call, snapshot: Snapshot) -> bool:

@@ -18,7 +18,7 @@ _NEVER_RUN = re.compile(r"tests/(?:data|import_error_package|test_runner_apps)/"
 class Django(Unittest):
     name = "Django"
     style = (
-        "Write a class that derives from django.test.SimpleTestCase, or from django.test.TestCase if it needs the"
+        "Write a class that derives from django.test.SimpleTestCase, or from TestCase if it needs the"
         " database. Define no models and configure no settings. Do not import pytest."
     )
     valued = frozenset(
@@ -98,6 +98,11 @@ class Django(Unittest):
             return "tests"
         script = self.here.path(self.here.program.text) if self.here.name == "manage.py" else ""
         return next(ancestors(script), self.here.folder)
+
+    @cached_property
+    def first_unit(self) -> str:
+        """In Django itself, a test beside the script starts soonest: it installs no app."""
+        return _OWN_SCRIPT if self._is_own else super().first_unit
 
     @cached_property
     def start(self) -> str:

@@ -1,6 +1,7 @@
 """pytest."""
 
 import posixpath
+import re
 import shlex
 import tomllib
 from collections.abc import Mapping, Sequence
@@ -49,22 +50,25 @@ class Pytest(PythonRunner):
     def is_test_file(self, path: str) -> bool:
         if not path.endswith(".py") or path.endswith("conftest.py"):
             return False
-        if path in self._named:
-            return True
-        if path not in self.snapshot:
-            return matches(path, (*self._patterns, "test_*.py"))
-        if not matches(path, self._patterns) or self.is_product_in_disguise(path):
-            return False
         # Tests that the settings leave out, such as slow ones, are tests still.
-        in_tests = nearest_test_folder(path) and posixpath.basename(path).startswith("test_")
-        return self._is_reached(path, [*self._named, *self._default_paths]) or bool(in_tests)
+        if matches(path, ("test_*.py",)) and (path not in self.snapshot or nearest_test_folder(path)):
+            return path not in self.snapshot or path in self._named or matches(path, self._patterns)
+        is_reached = matches(path, self._patterns) and self._is_reached(
+            path, [*self._named, *self._default_paths]
+        )
+        return (is_reached or path in self._named) and not self.is_product_in_disguise(path)
+
+    def unit_of(self, path: str) -> str | None:
+        return path if self.is_test_file(path) or self._has_doctests(path) else None
+
+    def is_mixed(self, path: str) -> bool:
+        return super().is_mixed(path) or self._has_doctests(path)
+
+    def is_setup(self, path: str) -> bool:
+        return path in self._loaded or super().is_setup(path)
 
     def in_command(self, unit: str) -> bool:
-        options = shlex.split(shlex.join(self._setting("addopts"))) + (
-            self.call.arguments if self.call else []
-        )
-        ignored = (option.removeprefix("--ignore=") for option in options if option.startswith("--ignore="))
-        if unit not in self._named and any(is_within(unit, self.here.path(path)) for path in ignored):
+        if unit not in self._named and any(is_within(unit, path) for path in self._ignored):
             return False
         return self._is_reached(unit, self._named or self._default_paths)
 
@@ -75,6 +79,29 @@ class Pytest(PythonRunner):
             return test
         template = stars[0].replace("*", "{}", 1).replace("*", "")
         return NewTest(self.unused_path(posixpath.dirname(test.path), template, name), self.style)
+
+    def _has_doctests(self, path: str) -> bool:
+        is_collected = "--doctest-modules" in self._options.arguments and path.endswith(".py")
+        return is_collected and self.in_command(path) and ">>> " in self.text(path)
+
+    @cached_property
+    def _options(self) -> Call:
+        """The command's arguments, with those that the settings add."""
+        return self.here.plus(*self._setting("addopts"))
+
+    @cached_property
+    def _ignored(self) -> Sequence[str]:
+        return [self.here.path(path) for path in self._options.values("--ignore")]
+
+    @cached_property
+    def _loaded(self) -> frozenset[str]:
+        """Named settings and plug-ins. A plug-in inside a package, or called pytest_*, is product."""
+        conftests = (self.text(path) for path in self.snapshot.paths if matches(path, ("conftest.py",)))
+        lists = (names for text in conftests for names in re.findall(r"pytest_plugins *=\s*(.[^])=]*)", text))
+        names = [*self._options.values("-p"), *re.findall(r"""["'](\w+)["']""", " ".join(lists))]
+        paths = [f"{name}.py" for name in names if not name.startswith("pytest")]
+        paths += self.here.values("-c", "--config-file") if self.call else []
+        return frozenset(path for path in map(self.here.path, paths) if not matches(path, self.mixed_files))
 
     def _is_reached(self, path: str, starts: Sequence[str]) -> bool:
         skipped = self._setting("norecursedirs") or _SKIPPED_FOLDERS
@@ -123,10 +150,6 @@ class Pytest(PythonRunner):
         found = (_read_settings(path, self.text(path)) for path in chosen or nearby if path in self.snapshot)
         settings = next((each for each in found if each is not None), {})
         return {name: value for name, value in settings.items() if isinstance(value, str | list)}
-
-    def is_setup(self, path: str) -> bool:
-        chosen = self.call and path in map(self.call.path, self.call.values("-c", "--config-file"))
-        return bool(chosen and not matches(path, self.mixed_files)) or super().is_setup(path)
 
 
 def _read_settings(path: str, text: str) -> Mapping[str, object] | None:

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from workup.repo.snapshot import Snapshot
 from workup.verify.runners.line import Call
-from workup.verify.runners.paths import is_within, matches, nearest_test_folder, text_of
+from workup.verify.runners.paths import is_within, matches, text_of
 from workup.verify.runners.python.base import PythonRunner
 
 _MENTIONS_PYTEST = (
@@ -38,22 +38,17 @@ class Unittest(PythonRunner):
         return runner.line if roots == {""} else f"{runner.line} discover -s {shlex.quote(roots.pop())}"
 
     def is_test_file(self, path: str) -> bool:
-        if not path.endswith(".py") or self.is_product_in_disguise(path):
+        is_named = self.module_of(path) in self.labels or self._labels_inside(path)
+        is_likely = is_named or matches(path, ("test*", *self._patterns))
+        if not path.endswith(".py") or not is_likely or self.is_product_in_disguise(path):
             return False
-        if self.module_of(path) in self.labels or any(self._labels_inside(path)):
-            return not path.endswith("__init__.py")
-        pattern = self.here.values("-p", "--pattern") if self.call else []
-        if path not in self.snapshot and not nearest_test_folder(path):
-            return matches(path, ("test_*.py", "tests.py", "*_test.py"))
-        if not matches(path, tuple(pattern) or ("test*.py",)):
-            return False
-        # `shop/test/testcases.py` matches, and is a library for tests.
-        return (
-            bool(pattern)
-            or matches(path, ("test_*", "tests*"))
-            or "def test" in self.text(path)
-            or path not in self.snapshot
-        )
+        if is_named:
+            return True
+        if self._patterns and path in self.snapshot:
+            return matches(path, self._patterns)
+        # `shop/test/testcases.py` matches unittest's pattern too, and is a library for tests.
+        is_plain = matches(path, ("test_*.py", "tests.py", "tests_*.py", *self._patterns))
+        return is_plain or (matches(path, ("test*.py",)) and "def test" in self.text(path))
 
     def in_command(self, unit: str) -> bool:
         if not self.labels:
@@ -73,6 +68,10 @@ class Unittest(PythonRunner):
     def module_of(self, path: str) -> str:
         inside = self.top if is_within(path, self.top) else self.import_root(path)
         return path.removeprefix(inside).lstrip("/").removesuffix(".py").replace("/", ".")
+
+    @cached_property
+    def _patterns(self) -> tuple[str, ...]:
+        return tuple(self.call.values("-p", "--pattern") if self.call else ())
 
     @cached_property
     def top(self) -> str:

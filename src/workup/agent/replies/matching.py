@@ -72,7 +72,7 @@ def indent_of(line: str) -> str:
 
 
 def _find(lines: list[str], search: list[str], replace: list[str], offset: int = 0) -> Splice:
-    """Indentation tells no two places apart: a block that has slipped sideways would land in the wrong one."""
+    """Indentation tells no two places apart: a shifted block would land in the wrong one."""
     numbers = [number for number, line in enumerate(lines) if line.strip()]
     filled, quoted = _filled(lines), _filled(search)
     is_unique = len(_occurrences(lines, search, str.strip)) == 1

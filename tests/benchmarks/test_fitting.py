@@ -56,11 +56,13 @@ def test_excluded_tasks_have_no_part_in_the_weights(scored_pool, tmp_path):
     assert weights.fitted_on == "37 tasks in scored.jsonl"
 
 
-def test_too_little_data_and_unknown_signals_are_refused(scored_pool):
+def test_too_little_data_and_unknown_names_are_refused(scored_pool):
     with pytest.raises(InputError, match="needs 10 tasks"):
         fit(list(read_pools(scored_pool))[:5])
     with pytest.raises(InputError, match="Unknown signal luck"):
         fit(read_pools(scored_pool), signals=["luck"])
+    with pytest.raises(InputError, match="Cannot exclude t-400"):
+        fit(read_pools(scored_pool), exclude=["t-4", "t-400"])
 
 
 def test_the_shipped_weights_are_what_the_command_makes(shared_data):

@@ -52,8 +52,15 @@ def fit(
     """Model verifiers' scores are always fitted, where the candidates have any."""
     if unknown := sorted(set(signals).difference(SIGNALS)):
         raise InputError(f"Unknown signal {unknown[0]}. The signals are {', '.join(SIGNALS)}.")
-    examples = (example_of(each) for each in pools if each.instance_id not in exclude)
-    return fit_examples([each for each in examples if each], signals)
+    examples, unmet = [], set(exclude)
+    for each in pools:
+        unmet.discard(each.instance_id)
+        if each.instance_id not in exclude and (example := example_of(each)):
+            examples.append(example)
+    if unmet:
+        # A mistyped id would leave its task in the weights that are then tried on it.
+        raise InputError(f"Cannot exclude {', '.join(sorted(unmet)[:5])}: no task has such an id.")
+    return fit_examples(examples, signals)
 
 
 def example_of(labelled: LabelledPool) -> Example | None:

@@ -48,7 +48,7 @@ def javascript():
     package = {"name": "adder", "scripts": {"test": "node --test"}, "dependencies": {"is-number": "7.0.0"}}
     files = {
         "package.json": json.dumps(package),
-        "index.js": f"const isNumber = require('is-number');\nexports.total = (a, b) => isNumber(a) && {BUG};\n",
+        "index.js": f"const is = require('is-number');\nexports.total = (a, b) => is(a) && {BUG};\n",
         "test/total.test.js": (
             "const assert = require('node:assert');\nconst test = require('node:test');\n"
             "test('total', () => assert.equal(require('..').total(2, 3), 5));\n"
@@ -67,7 +67,8 @@ def go():
         "vendor/modules.txt": "\n".join([f"# {module} v0.5.9", "## explicit; go 1.13", *packages, ""]),
         "adder.go": f"package adder\n\nfunc Total(a, b int) int {{\n\treturn {BUG}\n}}\n",
         "adder_test.go": (
-            f'package adder\n\nimport (\n\t"testing"\n\n\t"{module}/cmp"\n)\n\nfunc TestTotal(t *testing.T) {{\n'
+            f'package adder\n\nimport (\n\t"testing"\n\n\t"{module}/cmp"\n)\n\n'
+            "func TestTotal(t *testing.T) {{\n"
             '\tif diff := cmp.Diff(5, Total(2, 3)); diff != "" {\n\t\tt.Error(diff)\n\t}\n}\n'
         ),
     }
@@ -79,9 +80,12 @@ def rust():
     files = {
         f"vendor/{path}": data for path, data in images.read_folder(image, images.RUST_LIBRARIES).items()
     } | {
-        "Cargo.toml": '[package]\nname = "adder"\nversion = "1.0.0"\nedition = "2021"\n[dependencies]\nitoa = "1"\n',
-        ".cargo/config.toml": '[source.crates-io]\nreplace-with = "ours"\n[source.ours]\ndirectory = "vendor"\n',
-        "src/lib.rs": f"pub fn total(a: i32, b: i32) -> String {{\n    itoa::Buffer::new().format({BUG}).into()\n}}\n",
+        "Cargo.toml": '[package]\nname = "adder"\nversion = "1.0.0"\n[dependencies]\nitoa = "1"\n',
+        ".cargo/config.toml": '[source.crates-io]\nreplace-with = "v"\n[source.v]\ndirectory = "vendor"\n',
+        "src/lib.rs": (
+            "extern crate itoa;\n\n"
+            f"pub fn total(a: i32, b: i32) -> String {{\n    itoa::Buffer::new().format({BUG}).into()\n}}\n"
+        ),
         "tests/total.rs": '#[test]\nfn total() {\n    assert_eq!(adder::total(2, 3), "5");\n}\n',
     }
     return Sample(image, "src/lib.rs", files)
@@ -106,10 +110,11 @@ def maven():
 """
     files = {
         "pom.xml": pom,
-        "src/main/java/Adder.java": f"class Adder {{\n  static int total(int a, int b) {{ return {BUG}; }}\n}}\n",
+        "src/main/java/Adder.java": f"class Adder {{ static int total(int a, int b) {{ return {BUG}; }} }}\n",
         "src/test/java/AdderTest.java": (
             "public class AdderTest {\n"
-            "  @org.junit.Test public void total() { org.junit.Assert.assertEquals(5, Adder.total(2, 3)); }\n}\n"
+            "  @org.junit.Test public void total() {\n"
+            "    org.junit.Assert.assertEquals(5, Adder.total(2, 3)); }\n}\n"
         ),
     }
     return Sample(images.toolchain_image(), "src/main/java/Adder.java", files)

@@ -94,18 +94,14 @@ def test_poetry_installs_the_test_group(pytest_image, make_repo, online):
 
 
 def test_compiled_code_is_rebuilt_when_it_changes(make_repo, online):
-    module = (
-        "#include <Python.h>\n"
-        'static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "fast", "ANSWER", -1};\n'
-        "PyMODINIT_FUNC PyInit_fast(void) { return PyModule_Create(&definition); }\n"
-    )
+    module = "int answer(void) { return 1; }\n"
     setup = "from setuptools import *\nsetup(name='fast', ext_modules=[Extension('fast', ['fast.c'])])\n"
     repo = make_repo({"setup.py": setup, "fast.c": module, "plain.py": ""})
     settings = {"base_image": images.toolchain_image(), "test": "python -m unittest", **online}
-    show = "python -c 'import fast; print(fast.__doc__)'"
+    show = """python -c 'import ctypes, glob; print(ctypes.CDLL(*glob.glob("./fast*.so")).answer())'"""
     with prepared(repo, **settings) as workspace:
         assert workspace.rebuild({"plain.py": None}) == ""
-        assert run(workspace, show, {"fast.c": module.replace("ANSWER", "patch")}).endswith("patch\n")
-    (repo / "fast.c").write_text(module.replace("ANSWER", "edited"))
+        assert run(workspace, show, {"fast.c": module.replace("1", "2")}).endswith("2\n")
+    (repo / "fast.c").write_text(module.replace("1", "3"))
     with prepared(repo, **settings) as workspace:
-        assert run(workspace, show) == "edited\n"
+        assert run(workspace, show) == "3\n"

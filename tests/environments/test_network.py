@@ -107,7 +107,8 @@ def test_a_private_index_is_used_and_forgotten(pytest_image, make_repo, private_
 
 def test_only_settings_that_mean_something_in_a_container_are_lent(home, monkeypatch):
     (home / "pip.conf").write_bytes(
-        b"\xef\xbb\xbf[global]\r\nextra_index_url =\r\n  file:///wheels\r\n  https://a.example/%20\r\ntarget = /x\r\n"
+        b"\xef\xbb\xbf[global]\r\nextra_index_url =\r\n"
+        b"  file:///wheels\r\n  https://a.example/%20\r\ntarget = /x\r\n"
     )
     (home / ".npmrc").write_text(
         "prefix=/x\n@a:registry = https://a.example\n//a.example/:_authToken=${TOKEN}\n"

@@ -45,7 +45,7 @@ def test_a_devcontainer_does_nothing_on_the_host(pytest_image, make_repo, tmp_pa
     monkeypatch.setenv("HOST_SECRET", "private")
     (tmp_path / "mounted").write_text("")
     config = {
-        "build": {"dockerfile": "Dockerfile", "context": "..", "args": {"WORD": "argument"}},
+        "build": {"dockerfile": "Dockerfile", "context": "..", "args": {"W": "argument"}},
         "initializeCommand": f"touch {tmp_path}/ran",
         "mounts": [f"source={tmp_path},target=/mnt,type=bind"],
         "runArgs": ["-v", f"{tmp_path}:/mnt"],
@@ -54,7 +54,7 @@ def test_a_devcontainer_does_nothing_on_the_host(pytest_image, make_repo, tmp_pa
     }
     files = {
         ".devcontainer/devcontainer.json": f"// With comments.\n{json.dumps(config)[:-1]},}}",
-        ".devcontainer/Dockerfile": f"FROM {pytest_image}\nARG WORD\nCOPY shop.py /\nRUN echo $WORD > /word\n",
+        ".devcontainer/Dockerfile": f"FROM {pytest_image}\nARG W\nCOPY shop.py /\nRUN echo $W > /word\n",
     }
     with prepared(make_repo(SHOP | files), build_network="none") as workspace:
         seen = run(workspace, 'cat /word "/made here"; echo "$MODE|${LEAK-}|$(ls /mnt)"')

@@ -22,7 +22,7 @@ FILES = {
 SET_UP = """
 git init -q && git config user.name test && git config user.email test@example.com
 git add -A && git commit -qm base && git tag v1.2
-echo 'PRICE = "THE REAL FIX"' > src/shop/__init__.py && git commit -qam later && git tag v2 && git branch later
+echo 'PRICE = "the fix"' > src/shop/__init__.py && git commit -qam later && git tag v2 && git branch later
 git rev-parse HEAD HEAD:src/shop/__init__.py > /later-objects
 git gc -q && git reset -q --hard v1.2
 echo '# set up' >> unchanged.txt; echo made > untracked.txt; echo built > cache.built; ln -s was_file link

@@ -27,8 +27,8 @@ log = logging.getLogger(__name__)
 
 _OFFLINE = r"name resolution|resolve host|ENOTFOUND|EAI_AGAIN|dial tcp|dns error|Name or service|unreachable"
 _UNKNOWN = (
-    "Workup cannot tell how to build this project: git tracks no Dockerfile or dependency file that it can use."
-    " Name a ready image with --image, or set `base_image` and `setup`."
+    "Workup cannot tell how to build this project: git tracks no Dockerfile or dependency file that it can"
+    " use. Name a ready image with --image, or set `base_image` and `setup`."
 )
 
 
@@ -42,7 +42,7 @@ class Installer:
     """The checkout's latest, from which the project may take its version."""
 
     def install(self) -> str:
-        """The image's tree may be older than the project's: only a change to a build input makes a new one."""
+        """The image's tree may be older than the project's: only a changed build input makes a new one."""
         manifests = named(self.project.snapshot.paths, self.recipe.manifests if self.recipe else ())
         if untracked := [path for path in manifests if path not in self.project]:
             log.warning("A build sees only what git tracks, which leaves out: %s", ", ".join(untracked[:5]))

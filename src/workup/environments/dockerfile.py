@@ -39,7 +39,7 @@ class Dockerfile:
             raise Unusable("it has no FROM line")
 
     def stage_for_tests(self, wanted: str, toolchain: str) -> Stage:
-        """Later stages tend to hold the product alone. `toolchain` matches the names of images that can test."""
+        """Later stages tend to hold the product alone. `toolchain` matches images that can test."""
 
         def fitness(stage: Stage) -> tuple[bool, ...]:
             has_tools = bool(toolchain and re.search(toolchain, stage.image))

@@ -1,10 +1,9 @@
-"""Cargo packages and workspaces."""
+"""Cargo packages and workspaces. `cargo test` compiles what changed, so a change needs no step of its own."""
 
 from collections.abc import Mapping
 from typing import ClassVar
 
-from workup.core.files import Change
-from workup.environments.recipes.recipe import Recipe, first_version, touch
+from workup.environments.recipes.recipe import Recipe, first_version
 
 
 class Cargo(Recipe):
@@ -29,7 +28,3 @@ class Cargo(Recipe):
 
     def warm(self) -> str:
         return "cargo test --workspace --no-run || true"
-
-    def rebuild(self, change: Change) -> str:
-        # `cargo test` compiles what is newer than its last build, and any file can be an include.
-        return touch(change) if change else ""

@@ -6,7 +6,7 @@ import shlex
 
 from workup.core.files import Change
 from workup.environments.project import named
-from workup.environments.recipes.recipe import Recipe, first_version, touch
+from workup.environments.recipes.recipe import Recipe, first_version
 
 _RELEASES = (8, 11, 17, 21, 25)
 _DECLARED = r"<(?:maven\.compiler\.(?:release|source|target)|java\.version|release)>(?:1\.)?(\d{1,3})<"
@@ -48,14 +48,8 @@ class Maven(Recipe):
         return f"{_OFFLINE}mvn -B -o -q test-compile || true"
 
     def rebuild(self, change: Change) -> str:
-        inputs = {path: change[path] for path in named(change, ("src/*", "pom.xml"))}
-        # Maven leaves a deleted resource on the class path.
-        modules = {path.partition("src/")[0] for path, file in inputs.items() if file is None}
-        stale = [
-            f"./{module}target/{name}" for module in sorted(modules) for name in ("classes", "test-classes")
-        ]
-        return (
-            "\n".join([*([shlex.join(["rm", "-rf", *stale])] if stale else []), touch(inputs)])
-            if inputs
-            else ""
-        )
+        # `mvn test` compiles what changed, but leaves a deleted resource on the class path.
+        deleted = named((path for path, file in change.items() if file is None), ("src/*",))
+        modules = sorted({path.partition("src/")[0] for path in deleted})
+        stale = [f"./{module}target/{name}" for module in modules for name in ("classes", "test-classes")]
+        return shlex.join(["rm", "-rf", *stale]) if stale else ""

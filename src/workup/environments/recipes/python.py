@@ -8,12 +8,15 @@ from workup.core.files import Change
 from workup.environments.project import Document, named
 from workup.environments.recipes.python_layout import importables
 from workup.environments.recipes.python_version import python_version
-from workup.environments.recipes.recipe import NATIVE_SOURCES, Recipe, touch
+from workup.environments.recipes.recipe import NATIVE_SOURCES, Recipe
 from workup.environments.scripts import guest_script
 from workup.sandbox.protocol import ROOT
 
 METADATA = ("pyproject.toml", "setup.py", "setup.cfg")
-_EXTENSIONS = r"ext_modules|ext-modules|cythonize|cffi_modules|maturin|mesonpy|scikit_build|setuptools.rust"
+_EXTENSIONS = (
+    r"ext.modules|build_ext|Cython|cythonize|cffi_modules|numpy\.distutils|astropy_helpers"
+    r"|maturin|mesonpy|scikit_build|setuptools.rust"
+)
 _PYTHON = '"$(command -v python || command -v python3)"'
 _WITH_PYTEST = "python -c 'import pytest' 2>/dev/null || python -m pip install pytest\nlauncher pytest"
 _REINSTALL = f"{_PYTHON} -m pip install -q --no-index --no-deps --no-build-isolation -e ."
@@ -73,10 +76,10 @@ class Python(Recipe):
         metadata = any(path in METADATA for path in change)
         if self._has_extensions and (native or "setup.py" in change):
             if "setup.py" not in self.project:
-                return f"{touch(change)}\n{_REINSTALL}"
+                return _REINSTALL
             # setuptools knows of a header only if the project lists it.
             force = " --force" if named(change, ("*.h", "*.hpp", "*.pxi", "setup.py")) else ""
-            return f"{touch(change)}\n{_PYTHON} setup.py -q build_ext --inplace{force}"
+            return f"{_PYTHON} setup.py -q build_ext --inplace{force}"
         # For entry points and the version. Without the build backend at hand, the old ones stay.
         return f"{_REINSTALL} >/dev/null 2>&1 || true" if metadata else ""
 

@@ -1,7 +1,6 @@
 """What Workup knows about one kind of project. Each script is POSIX shell and starts in the tree's root."""
 
 import re
-import shlex
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import ClassVar
@@ -69,11 +68,3 @@ class Recipe(ABC):
 def first_version(*texts: str) -> str:
     """The first number such as 3 or 1.21.5 in the first text that holds one."""
     return next((found[0] for text in texts if (found := re.search(r"\d{1,4}(\.\d{1,4}){0,2}", text))), "")
-
-
-def touch(change: Change) -> str:
-    """Make and its kin compare times, and a file's may come from another machine's clock."""
-    written = [f"./{path}" for path, file in change.items() if file is not None]
-    # A single argument list has a limit.
-    batches = (written[start : start + 200] for start in range(0, len(written), 200))
-    return "\n".join(shlex.join(["touch", "-c", *batch]) for batch in batches) or "true"

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 from workup.core.evidence import Outcome
 from workup.verify.ledger import BAD, Ledger
-from workup.verify.runners.protocol import WHOLE_COMMAND
 
 
 @dataclass(slots=True)
@@ -19,16 +18,13 @@ class Comparison:
 
 
 def compare(base: Ledger, patched: Ledger) -> Comparison:
-    """A test counts as passed only if it reported a pass. One that has not had its turn counts neither way."""
+    """Only a reported pass is a pass. A passing test that has not had its turn counts neither way."""
     result = Comparison()
-    with base.lock:
+    with base.lock, patched.lock:
         for test, before in base.outcomes.items():
-            unit = base.unit_of.get(test, test)
-            had_turn = (
-                test in patched.outcomes or test in patched.later or unit in patched.covered or patched.whole
-            )
-            if base.wavers(test):
-                result.flaky.add(test)
+            had_turn = patched.whole or base.unit_of[test] in patched.covered or patched.knows(test)
+            if _is_flaky(test, base, patched):
+                result.flaky.update([test] if had_turn else ())
             elif before in BAD:
                 _compare_failing(test, base, patched, result)
             elif before is Outcome.PASSED and had_turn:
@@ -38,15 +34,17 @@ def compare(base: Ledger, patched: Ledger) -> Comparison:
     return result
 
 
+def _is_flaky(test: str, base: Ledger, patched: Ledger) -> bool:
+    """A test that only goes missing at times, as one with a random id does, excuses no reported failure."""
+    return base.wavers(test) and (
+        patched.outcomes.get(test) not in BAD or any(outcome in BAD for outcome in base.history(test))
+    )
+
+
 def _compare_failing(test: str, base: Ledger, patched: Ledger, result: Comparison) -> None:
-    cases = [test]
-    if test == base.unit_of.get(test) and test not in patched.outcomes:
-        # The unit did not load or end before. Making it load is no fix while any of its tests fails.
-        inside = (case for case, unit in patched.unit_of.items() if test in (unit, WHOLE_COMMAND))
-        cases = [case for case in inside if case not in base.outcomes]
-        cases = [case for case in cases if patched.outcomes.get(case) is not Outcome.SKIPPED]
-        if not cases or not (patched.whole or test in patched.covered):
-            cases = [test]
+    # Making a unit load is no fix while any of its tests fails.
+    now_loads = base.is_unit(test) and test not in patched.outcomes
+    cases = (now_loads and patched.cases_of(test, base.outcomes)) or [test]
     wavering = {case for case in cases if patched.wavers(case)}
     failing = wavering | {case for case in cases if patched.outcomes.get(case) is not Outcome.PASSED}
     result.flaky |= wavering
@@ -57,9 +55,8 @@ def _compare_failing(test: str, base: Ledger, patched: Ledger, result: Compariso
 
 
 def _compare_passing(test: str, patched: Ledger, result: Comparison) -> None:
-    """The base tree always passed it, so a patch that fails it again has made it unreliable."""
-    misses = sum(outcome is not Outcome.PASSED for outcome in patched.history(test))
-    if misses:
+    """The base tree always passed it, so a patch that fails it a second time has made it unreliable."""
+    if misses := sum(outcome is not Outcome.PASSED for outcome in patched.history(test)):
         (result.flaky if misses == 1 and patched.wavers(test) else result.broken).add(test)
 
 
@@ -68,18 +65,19 @@ def _renamed(broken: set[str], base: Ledger, patched: Ledger) -> set[str]:
     gone = defaultdict(set)
     for test in broken - patched.outcomes.keys():
         if "[" in test:
-            gone[test.partition("[")[0]].add(test)
-    if not gone:
-        return set()
-    new = patched.outcomes.keys() - base.outcomes.keys()
-    passed = Counter(test.partition("[")[0] for test in new if patched.outcomes[test] is Outcome.PASSED)
-    return {test for family, tests in gone.items() if passed[family] >= len(tests) for test in tests}
+            gone[family(test)].add(test)
+    new = patched.with_outcome(Outcome.PASSED) - base.outcomes.keys() if gone else ()
+    passed = Counter(map(family, new))
+    return {test for name, tests in gone.items() if passed[name] >= len(tests) for test in tests}
 
 
 def _newly_unloadable(base: Ledger, patched: Ledger, broken: set[str]) -> set[str]:
     """Units that no longer load, unless their own tests already tell."""
-    told = {base.unit_of.get(test) for test in broken}
-    errors = (test for test in patched.with_outcome(*BAD) if test == patched.unit_of.get(test))
-    return {
-        unit for unit in errors if unit in base.covered and unit not in base.outcomes and unit not in told
-    }
+    told = {base.unit_of[test] for test in broken}
+    errors = filter(patched.is_unit, patched.with_outcome(*BAD))
+    return {unit for unit in errors if unit in base.covered and unit not in base.outcomes} - told
+
+
+def family(test: str) -> str:
+    """The id without the parameters of its case."""
+    return test.partition("[")[0]

@@ -1,30 +1,36 @@
 """Tells flaky tests from fixes and regressions, by repeating just the tests in dispute."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 from workup.core.evidence import Outcome
-from workup.verify.entrant import MAX_DISPUTED, Entrant
+from workup.verify.entrant import Entrant
 from workup.verify.ledger import BAD, Ledger
 from workup.verify.runners.protocol import Selection
 from workup.verify.suite import Suite
 from workup.verify.threads import each
+from workup.verify.trials import Trial
 
 REPEATS = 4
-REPEAT_SECONDS = 3
-"""Repeats stop sooner once they have taken this long."""
+REPEAT_SECONDS = 2
+"""Two repeats are enough once they have taken this long."""
+MAX_DISPUTED = 20
+"""A patch that breaks more tests than this is not the victim of chance."""
+MAX_CHECKED = 200
+STALL_SECONDS = 8
 
 
-def repeat(run: Callable[[], float], settled: Callable[[], bool], jobs: int) -> None:
-    """`run` returns its seconds."""
+def repeat(
+    ledger: Ledger, selection: Selection, limit: float, jobs: int, settled: Callable[[], bool]
+) -> None:
     done, spent = 0, 0.0
-    while done < REPEATS and (spent < REPEAT_SECONDS or done < 2) and not settled():
-        wave = each(lambda _: run(), range(min(jobs, REPEATS - done)), jobs)
+    while done < REPEATS and (done < 2 or spent < REPEAT_SECONDS) and not settled():
+        wave = each(lambda _: ledger.run(selection, limit).seconds, range(min(jobs, REPEATS - done)), jobs)
         done, spent = done + len(wave), spent + max(wave)
 
 
 class Disputes:
-    def __init__(self, suite: Suite, jobs: int) -> None:
-        self._suite, self._jobs = suite, jobs
+    def __init__(self, suite: Suite) -> None:
+        self._suite, self._base = suite, suite.base
         self._doubted: set[str] = set()
         self._steady: set[str] = set()
         """Tests that have failed every repeat on some candidate, and passed every one on the base tree."""
@@ -32,80 +38,100 @@ class Disputes:
 
     def doubt_base(self, entrants: Iterable[Entrant]) -> None:
         """Repeat on the base tree, once for all candidates, what any of them fixes or breaks."""
-        base = self._suite.base
         disputed: set[str] = set()
         for entrant in entrants:
-            found = entrant.compare()
-            disputed.update(
-                sorted(found.fixed), sorted(found.broken) if len(found.broken) <= MAX_DISPUTED else ()
-            )
-            disputed = {
-                test if test in base.outcomes else entrant.ledger.unit_of.get(test, test) for test in disputed
-            }
+            broken = entrant.comparison.broken
+            disputed |= self.mended_by(entrant) | (broken if len(broken) <= MAX_DISPUTED else set())
+        new = disputed.intersection(self._base.outcomes) - self._doubted
         # Where a unit never ended, a repeat would only wait for the time limit again.
-        new = {test for test in disputed - self._doubted if test in base.outcomes}
-        new = {test for test in new if base.unit_of.get(test) not in self._suite.unfinished}
+        new = {test for test in new if self._base.unit_of[test] not in self._suite.unfinished}
         self._doubted |= new
-        self._repeat(base, new)
+        self._repeat(self._base, new)
+
+    def mended_by(self, entrant: Entrant) -> set[str]:
+        """What it fixes, by the base tree's ids: there, a unit that did not load stands for its tests."""
+        known = self._base.outcomes
+        ids = (test if test in known else entrant.ledger.unit_of[test] for test in entrant.comparison.fixed)
+        return {test for test in ids if test in known}
 
     def confirm_fixes(self, entrant: Entrant) -> None:
-        self._repeat(entrant.ledger, entrant.compare().fixed)
+        self._repeat(entrant.ledger, entrant.comparison.fixed)
 
     def appeal(self, entrant: Entrant, could_win: bool) -> None:
         """Give a candidate the chance to pass what it broke."""
-        broken = entrant.regressions()
-        new = {test for test in broken if (entrant.tree.key, test) not in self._heard}
-        if entrant.problem or not broken or new != broken or len(broken) > MAX_DISPUTED:
+        broken, ledger = entrant.regressions, entrant.ledger
+        cases = {(entrant.tree.key, test) for test in broken}
+        if entrant.problem or not 0 < len(broken) <= MAX_DISPUTED or cases & self._heard:
             return
         if broken & self._steady and not could_win:
             return
-        self._heard.update((entrant.tree.key, test) for test in broken)
-        ledger = entrant.ledger
-        selection = self._suite.base.narrowed(broken)
-        ledger.run(selection, self._suite.limit(selection.units))
-        if not broken & self._steady or all(map(ledger.wavers, broken)):
-            self._repeat(ledger, broken)
-        if passed_alone := broken & entrant.compare().flaky:
-            self._retry_in_company(entrant, passed_alone)
-        if unreliable := {test for test in entrant.regressions() if ledger.wavers(test)}:
-            self._repeat(self._suite.base, unreliable)  # To blame the patch, be surer of the base tree.
-        self._steady |= {test for test in entrant.regressions() if not ledger.wavers(test)}
+        self._heard |= cases
+        selection = self._base.narrowed(broken)
+        if broken & self._steady:
+            ledger.run(selection, self._suite.limit(selection.units))
+            if not all(map(ledger.wavers, broken)):
+                return
+        if bound := self._repeat(ledger, broken):
+            # They fail only after other tests. So they may on the base tree, if it ran them alone.
+            self._in_company(self._base, ledger, bound)
+        # Before blaming the patch for a test that fails only at times, be surer of the base tree.
+        self._repeat(self._base, {test for test in entrant.regressions if ledger.wavers(test)})
+        self._steady |= {test for test in entrant.regressions if not ledger.wavers(test)}
 
-    def check_news(self, entrant: Entrant) -> None:
-        """Run on the base tree the tests that only the candidate has run, where it did not pass them."""
-        base, ledger = self._suite.base, entrant.ledger
-        failed = sorted(ledger.with_outcome(*BAD))
-        for tests in (failed, sorted(ledger.with_outcome(Outcome.SKIPPED))):
-            new = [
-                test
-                for test in tests
-                if base.unknown([test]) and ledger.unit_of.get(test) not in base.covered
-            ]
-            unloadable = [test for test in new if ledger.unit_of.get(test) == test]
-            self._suite.cover(unloadable[:MAX_DISPUTED])
-            if (
-                (new := [test for test in new if test not in unloadable])
-                and not base.whole
-                and entrant.is_clean
-            ):
-                selection = ledger.narrowed(new)
+    def check_on_base(self, entrant: Entrant, *outcomes: Outcome) -> None:
+        """Run on the base tree the tests with such an outcome that only the candidate has run."""
+        base, ledger = self._base, entrant.ledger
+        tests = (test for test in sorted(ledger.with_outcome(*outcomes)) if not base.knows(test))
+        new = [test for test in tests if ledger.unit_of[test] not in base.covered]
+        self._suite.cover([test for test in new if ledger.is_unit(test)][:MAX_DISPUTED])
+        new = [test for test in new if not ledger.is_unit(test)]
+        size = MAX_CHECKED if outcomes == BAD else len(new) or 1
+        for at in range(0, len(new), size):
+            if entrant.is_clean:
+                selection = ledger.narrowed(new[at : at + size])
                 base.run(selection, self._suite.base_limit(selection.units))
 
-    def _retry_in_company(self, entrant: Entrant, tests: Collection[str]) -> None:
-        """A test that passes alone may fail through what an earlier one leaves behind: repeat that run on both trees."""
-        selection = Selection(entrant.ledger.company.get(min(tests), self._suite.base.narrowed(tests).units))
-        limit = self._suite.limit(selection.units)
-        entrant.ledger.run(selection, limit)
-        if entrant.regressions():
-            self._suite.base.run(selection, limit)
+    def check_ending(self, entrant: Entrant, units: Sequence[str], trial: Trial) -> None:
+        """A wide run that crashed or stalled counts against the patch if the base tree gets through it."""
+        stall = trial.seconds - sum(trial.report.seconds.values()) - self._suite.costs.startup
+        if not trial.problem or (trial.timed_out and stall < max(STALL_SECONDS, trial.seconds / 2)):
+            return
+        # It was in the unit that reported last, or in the next.
+        last = next(reversed(list(trial.report.units.values())), units[0])
+        suspects = Selection(units[units.index(last) :][:2] if trial.timed_out and last in units else units)
+        limit = stall / 3 if trial.timed_out else self._suite.base_limit(units)
+        on_base = self._base.attempt(suspects, limit, budgeted=True)
+        if not on_base.problem:
+            self._base.enter(suspects, on_base)
+            self._suite.costs.learn(suspects.units or (), on_base)
+            entrant.run(suspects)
 
-    def _repeat(self, ledger: Ledger, tests: Collection[str]) -> None:
-        selection = (
-            ledger.narrowed(tests)
-            if ledger.unit_of.keys() >= set(tests)
-            else self._suite.base.narrowed(tests)
-        )
-        limit = self._suite.limit(selection.units)
-        repeat(
-            lambda: ledger.run(selection, limit).seconds, lambda: all(map(ledger.wavers, tests)), self._jobs
-        )
+    def _repeat(self, ledger: Ledger, tests: Collection[str]) -> set[str]:
+        """Returns those whose outcome depends on the tests that run before them."""
+
+        def differs_alone(test: str) -> bool:
+            later = {outcome is Outcome.PASSED for outcome in ledger.later.get(test, ())}
+            return ledger.wavers(test) and len(later) == 1
+
+        def settled() -> bool:
+            return all(ledger.wavers(test) and not differs_alone(test) for test in tests)
+
+        selection = (ledger if ledger.unit_of.keys() >= set(tests) else self._base).narrowed(tests)
+        repeat(ledger, selection, self._suite.limit(selection.units), self._suite.jobs, settled)
+        bound = {test for test in tests if differs_alone(test) and ledger.unit_of.get(test) in ledger.company}
+        if ledger is self._base and not self._suite.runs_whole:
+            # Candidates run it in other company, where a pass would be no fix.
+            bound = {test for test in bound if ledger.outcomes[test] is Outcome.PASSED}
+        if not bound or not selection.tests:
+            return set()
+        ledger.forget_repeats(bound)
+        self._in_company(ledger, ledger, bound)
+        return {test for test in bound if not ledger.wavers(test)}
+
+    def _in_company(self, ledger: Ledger, model: Ledger, tests: Collection[str]) -> None:
+        """Repeat the run in which `model` first met these tests."""
+        for selection in {
+            id(run): run for run in (model.company[model.unit_of[t]] for t in sorted(tests))
+        }.values():
+            limit = self._suite.limit(selection.units)
+            repeat(ledger, selection, limit, self._suite.jobs, lambda: all(map(ledger.wavers, tests)))

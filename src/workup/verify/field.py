@@ -1,29 +1,40 @@
 """What is judged across candidates: who fixes what, which tests are flaky, and which are outdated."""
 
+import logging
 from collections.abc import Callable, Sequence
 
 from workup.core.errors import InfrastructureError
 from workup.core.evidence import Outcome
-from workup.verify.disputes import Disputes, repeat
-from workup.verify.entrant import MAX_DISPUTED, Entrant
+from workup.core.progress import PASSING
+from workup.verify.baseline import is_environmental
+from workup.verify.bench import Bench
+from workup.verify.disputes import MAX_DISPUTED, Disputes
+from workup.verify.entrant import Entrant
+from workup.verify.ledger import BAD
 from workup.verify.outdated import Witness, declared, implied
-from workup.verify.ranking import Focus, Ranker
-from workup.verify.reproductions import Bench, Reproducer
+from workup.verify.ranking import Focus
+from workup.verify.reproductions import Reproducer
 from workup.verify.runners.protocol import WHOLE_COMMAND
-from workup.verify.source import test_source
+from workup.verify.source import source_of_test
+from workup.verify.sweep import sweep
 from workup.verify.threads import each
+from workup.verify.trials import Trial
 
-MAX_FOUND = 100
-"""Failing tests that a deeper search may add to every candidate's run."""
+log = logging.getLogger(__name__)
+
+SEARCH_SHARE = 0.5
+"""Of the leader's budget, what a search for failing tests gets when there is no leader."""
+MAX_FOUND = 30
+MAX_WITNESSES = 100
 
 
 class Field:
-    def __init__(self, bench: Bench, ranker: Ranker, jobs: int) -> None:
+    def __init__(self, bench: Bench) -> None:
         self.targets: set[str] = set()
         """The base tree's failing tests that every candidate runs."""
         self.reproducers: dict[str, Reproducer] = {}
-        self._bench, self._suite, self._ranker, self._jobs = bench, bench.suite, ranker, jobs
-        self._disputes = Disputes(bench.suite, jobs)
+        self._bench, self._suite = bench, bench.suite
+        self._disputes = Disputes(bench.suite)
         self._watched: set[str] = set()
         """Tests that sank a leader. Its rivals are likely to break them too."""
         self._searched = False
@@ -33,27 +44,10 @@ class Field:
         with entrant.lock:
             targets = frozenset(self.targets)
             entrant.screen(targets)
-            if entrant.problem or not (in_any_case or entrant.is_clean):
-                return
-            entrant.catch_up(targets | self._watched)
-            for reproducer in self.reproducers_for(entrant):
-                reproducer.run_on(entrant.tree)
-
-    def reproducers_for(self, entrant: Entrant) -> list[Reproducer]:
-        return [known for known in list(self.reproducers.values()) if entrant.tree.key not in known.authors]
-
-    def settle(self, entrants: Sequence[Entrant]) -> None:
-        """Until nothing changes: excusing one test lets a candidate go on to others."""
-        before = None
-        while before != (state := [len(self.targets), *(entrant.regressions() for entrant in entrants)]):
-            before = state
-            self.attend(self.examine, entrants)
-            alive = [entrant for entrant in entrants if not entrant.problem and not entrant.fault]
-            self._disputes.doubt_base(alive)
-            self._hear_appeals(alive)
-            self.targets.update(*(self._base_ids(entrant) for entrant in alive))
-            if not any(map(self.gains, alive)):
-                self._search_deeper(alive)
+            if not entrant.problem and (in_any_case or entrant.is_clean):
+                entrant.catch_up(targets | self._watched)
+                for reproducer in self.reproducers_for(entrant):
+                    reproducer.run_on(entrant.tree)
 
     def attend(self, work: Callable[[Entrant], None], entrants: Sequence[Entrant]) -> None:
         """In parallel. A fault of the host leaves that one candidate unjudged."""
@@ -64,138 +58,119 @@ class Field:
             except InfrastructureError as error:
                 entrant.fault = str(error)
 
-        each(guarded, [entrant for entrant in entrants if not entrant.fault], self._jobs)
+        each(guarded, [entrant for entrant in entrants if not entrant.fault], self._suite.jobs)
+
+    def settle(self, entrants: Sequence[Entrant]) -> None:
+        """Until nothing changes: excusing one test lets a candidate go on to others."""
+        before = None
+        while before != (state := [len(self.targets), *(entrant.regressions for entrant in entrants)]):
+            before = state
+            self.attend(self.examine, entrants)
+            alive = [entrant for entrant in entrants if not entrant.problem and not entrant.fault]
+            self._disputes.doubt_base(alive)
+            self._hear_appeals(alive)
+            self.targets.update(*map(self._disputes.mended_by, alive))
+            if not any(map(self.gains, alive)):
+                self._search_deeper([entrant for entrant in alive if entrant.is_clean])
 
     def widen(self, entrant: Entrant) -> None:
         """Make sure of what it fixes, then run as many further tests as the budget allows."""
-        self._disputes.confirm_fixes(entrant)
-        self._confirm_reproduction(entrant)
-        if self._suite.runs_whole or not self.gains(entrant):
-            return
 
-        def sunk() -> bool:
-            self._disputes.check_news(entrant)
-            if entrant.regressions():
-                self._disputes.doubt_base([entrant])
-                self._disputes.appeal(entrant, could_win=True)
-                self._excuse(entrant, unrivalled=bool(entrant.outdated))
+        def is_sunk(*outcomes: Outcome) -> bool:
+            self._disputes.check_on_base(entrant, *outcomes)
+            self._disputes.doubt_base([entrant])
+            self._excuse(entrant, unrivalled=bool(entrant.outdated))
+            self._disputes.appeal(entrant, could_win=True)
             return not entrant.is_clean
 
-        self._suite.sweep(entrant.ledger, entrant.focus, 1.0, sunk)
-        if sunk():
-            self._watched.update(sorted(entrant.regressions())[:MAX_DISPUTED])
+        def stop(units: Sequence[str], trial: Trial) -> bool:
+            self._disputes.check_ending(entrant, units, trial)
+            return is_sunk(*BAD)
+
+        showed_fix = bool(self.gains(entrant))
+        self._confirm_gains(entrant)
+        if not self._suite.runs_whole and (self.gains(entrant) or not showed_fix):
+            log.info("Running further tests on the leader", extra=PASSING)
+            sweep(self._suite, entrant.ledger, entrant.focus, 1.0, stop)
+            if not entrant.is_clean or is_sunk(Outcome.SKIPPED):
+                self._watched.update(sorted(entrant.regressions)[:MAX_DISPUTED])
+
+    def reproducers_for(self, entrant: Entrant) -> list[Reproducer]:
+        return [known for known in list(self.reproducers.values()) if entrant.tree.key not in known.authors]
 
     def gains(self, entrant: Entrant) -> set[str]:
         """The failing tests of any kind that it makes pass."""
-        return entrant.compare().fixed | {known.id_of(test) for known, test in self._reproduced(entrant)}
+        group, others = entrant.tree.key, self.reproducers_for(entrant)
+        return entrant.comparison.fixed.union(*(map(known.id_of, known.fixed_by(group)) for known in others))
 
     def witnesses(self, entrant: Entrant) -> list[Witness]:
         """The same, as they fail on the base tree."""
-        base = self._suite.base
-        own = [
-            self._witness(test, entrant, base.failures.get(test, ""))
-            for test in sorted(entrant.compare().fixed)[:MAX_FOUND]
-        ]
-        return own + [
-            Witness(
-                known.id_of(test),
-                _text(test_source(known.source(), test) or known.source()),
-                known.result.failing[test],
-            )
-            for known, test in self._reproduced(entrant)
-        ]
-
-    def _reproduced(self, entrant: Entrant) -> list[tuple[Reproducer, str]]:
-        return [
-            (known, test)
+        failures = self._suite.base.failures
+        fixed = sorted(entrant.comparison.fixed)[:MAX_WITNESSES]
+        return [self._witness(test, entrant, failures.get(test, "")) for test in fixed] + [
+            Witness(known.id_of(test), source_of_test(known.source, test), known.result.failing[test])
             for known in self.reproducers_for(entrant)
-            for test, outcome in known.outcomes(entrant.tree.key).items()
-            if outcome is Outcome.PASSED and test in known.result.failing
+            for test in known.fixed_by(entrant.tree.key)
         ]
 
     def _witness(self, test: str, entrant: Entrant, failure: str) -> Witness:
+        ranker = self._bench.ranker
         unit = self._suite.base.unit_of.get(test) or entrant.ledger.unit_of.get(test, test)
-        text = self._ranker.text(unit) or self._ranker.test_code()
-        return Witness(test, _text(test_source(text, test) or text), failure)
+        return Witness(test, source_of_test(ranker.text(unit) or ranker.test_code(), test), failure)
 
-    def _base_ids(self, entrant: Entrant) -> set[str]:
-        known = self._suite.base.outcomes
-        ids = (
-            test if test in known else entrant.ledger.unit_of.get(test) for test in entrant.compare().fixed
-        )
-        return {test for test in ids if test in known}
+    def _confirm_gains(self, entrant: Entrant) -> None:
+        """Some of its evidence has to hold up in repeats."""
+        self._disputes.confirm_fixes(entrant)
+        if not entrant.comparison.fixed:
+            any(known.confirm(entrant.tree.key) for known in self.reproducers_for(entrant))
 
     def _hear_appeals(self, alive: Sequence[Entrant]) -> None:
-        accused = [entrant for entrant in alive if 0 < len(entrant.regressions()) <= MAX_DISPUTED]
-        clean = [self.gains(entrant) for entrant in alive if entrant.is_clean]
-        # Where a clean rival already passes every failing test, more tests of these could change nothing.
-        wanted = self.targets | {
-            known.id_of(test) for known in self.reproducers.values() for test in known.result.failing
-        }
-        beaten = any(gains and gains >= wanted for gains in clean)
-        hopeful = [
-            e for e in accused if not beaten or any(self._declared(test, e) for test in e.regressions())
-        ]
+        accused = [entrant for entrant in alive if entrant.regressions]
+        rivals = {frozenset(self.gains(entrant)) for entrant in alive if entrant.is_clean}
+        # Where a clean rival passes every failing test, only the user's word could help the others.
+        wanted = self.targets.union(*(map(r.id_of, r.result.failing) for r in self.reproducers.values()))
+        beaten = any(gains and gains >= wanted for gains in rivals)
+        hopeful = [e for e in accused if not beaten or all(self._declared(test, e) for test in e.regressions)]
         self.attend(lambda entrant: self.examine(entrant, in_any_case=True), hopeful)
         for entrant in sorted(accused, key=lambda entrant: -len(self.gains(entrant))):
             gains = self.gains(entrant)
-            unrivalled = bool(gains) and not any(rival >= gains for rival in clean)
+            unrivalled = bool(gains) and not any(rival >= gains for rival in rivals)
             self._excuse(entrant, unrivalled)
             if gains or entrant not in hopeful:
                 self._disputes.appeal(entrant, could_win=unrivalled)
 
     def _excuse(self, entrant: Entrant, unrivalled: bool) -> None:
-        broken = entrant.compare().broken
-        fixed = self.witnesses(entrant) if len(broken) <= 5 * MAX_DISPUTED else []
+        """Find the tests that are outdated. One that was skipped, or never reported, is not."""
+        failures = entrant.ledger.failures
+        broken = entrant.regressions
+        if not broken or not failures.keys() >= broken or WHOLE_COMMAND in broken:
+            return
+        fixed = self.witnesses(entrant)
         for test in broken if fixed else ():
-            # A test that is skipped, or never reports, has not been contradicted.
-            if (failure := entrant.ledger.failures.get(test)) is None or test == WHOLE_COMMAND:
-                continue
             ground = self._declared(test, entrant)
             if unrivalled and not ground:
-                ground = implied(self._bench.issue, self._witness(test, entrant, failure), fixed)
+                ground = implied(self._bench.issue, self._witness(test, entrant, failures[test]), fixed)
             if ground:
                 entrant.outdated[test] = ground
 
     def _declared(self, test: str, entrant: Entrant) -> str:
         """Grounds that come from the user, or from a model that saw no candidate."""
-        rewriters = (
-            known for known in self.reproducers.values() if test in known.rewritten and not known.authors
-        )
-        for known in rewriters:
-            outcomes = known.outcomes(entrant.tree.key)
-            if all(outcome is Outcome.PASSED for outcome in outcomes.values()):
-                return f"the reproduction test {known.name} replaces it"
+        for known in self.reproducers.values():
+            if test in known.rewritten and not known.authors:
+                if set(known.outcomes(entrant.tree.key).values()) <= {Outcome.PASSED}:
+                    return f"the reproduction {known.name} replaces it"
         return declared(self._bench.issue, test)
 
-    def _search_deeper(self, alive: Sequence[Entrant]) -> None:
-        """Nothing shows a fix, so no leader needs the budget: spend some on finding a failing test that does."""
-        if self._searched or not (clean := [entrant for entrant in alive if entrant.is_clean]):
+    def _search_deeper(self, clean: Sequence[Entrant]) -> None:
+        """Nothing shows a fix, so no leader needs the budget: look for a failing test that does."""
+        if self._searched or not clean or self._suite.runs_whole:
             return
         self._searched = True
+        log.info("No test shows a fix yet, so looking further for one that fails", extra=PASSING)
+        suite, base = self._suite, self._suite.base
         focus: Focus = {path: found for entrant in clean for path, found in entrant.focus.items()}
-        self._suite.sweep(self._suite.base, focus, 0.6, lambda: False)
-        failing, units = self._suite.failing() - self._suite.unfinished.keys(), self._suite.base.unit_of
-        places = {unit: place for place, unit in enumerate(self._suite.ranked(focus))}
-        self.targets.update(
-            sorted(failing, key=lambda test: (places.get(units.get(test, ""), 0), test))[:MAX_FOUND]
-        )
-
-    def _confirm_reproduction(self, entrant: Entrant) -> None:
-        """Where reproduction tests are all the evidence, one of them has to hold up in repeats on both trees."""
-        for known in dict.fromkeys(known for known, _ in self._reproduced(entrant)):
-            if entrant.compare().fixed:
-                return
-
-            def lost(known: Reproducer = known) -> bool:
-                return all(other is not known for other, _ in self._reproduced(entrant))
-
-            ledgers = [known.run_on(entrant.tree), None if known.hangs else known.base]
-            for ledger in filter(None, ledgers):
-                repeat(lambda known=known, ledger=ledger: known.repeat(ledger), lost, self._jobs)  # type: ignore[misc]
-            if not lost():
-                return
-
-
-def _text(source: bytes) -> str:
-    return source.decode(errors="replace")
+        sweep(suite, base, focus, SEARCH_SHARE, lambda *_: False)
+        places = {unit: place for place, unit in enumerate(suite.ranked(focus))}
+        found = (test for test in suite.failing() if not is_environmental(base.failures.get(test, "")))
+        ranked = sorted((places[base.unit_of[test]], test) for test in found if base.unit_of[test] in places)
+        self.targets.update(test for _, test in ranked[:MAX_FOUND])

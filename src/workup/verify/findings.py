@@ -6,11 +6,11 @@ from dataclasses import replace
 from workup.core.evidence import Evidence, Outcome, Verdict
 from workup.core.progress import count
 from workup.repo.diff import write_patch
+from workup.verify.bench import Bench
 from workup.verify.comparison import Comparison
 from workup.verify.entrant import Entrant
 from workup.verify.field import Field
 from workup.verify.own_tests import weakened
-from workup.verify.reproductions import Bench
 from workup.verify.runners.protocol import WHOLE_COMMAND
 from workup.verify.source import CODE, edit_of, text_of
 from workup.verify.special_cases import special_case
@@ -29,7 +29,7 @@ class Findings:
 
     def evidence(self, submission: Submission, entrant: Entrant) -> Evidence:
         with entrant.lock:
-            found = entrant.compare()
+            found = entrant.comparison
             regressions = found.broken - entrant.outdated.keys()
             # A candidate that has run more tests must not seem to leave more of them unfixed.
             targets, units = self._field.targets, entrant.ledger.unit_of
@@ -64,7 +64,7 @@ class Findings:
             return self._with_reproductions(evidence, entrant)
 
     def flags(self, submission: Submission, entrant: Entrant) -> tuple[str, ...]:
-        found, gains = entrant.compare(), frozenset(self._field.gains(entrant))
+        found, gains = entrant.comparison, frozenset(self._field.gains(entrant))
         key = submission.key, gains, frozenset(found.evaded), entrant.problem
         return self._flags.get(key, lambda: tuple(self._signs(submission, entrant, found, gains)))
 

@@ -2,29 +2,32 @@
 
 import threading
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 
+from workup.core.errors import InfrastructureError
 from workup.core.evidence import Outcome
 from workup.verify.runners.protocol import WHOLE_COMMAND, Selection
 from workup.verify.trials import Tree, Trial, Trials
 
 BAD = (Outcome.FAILED, Outcome.ERROR)
-KEPT_FAILURES = 200
+KEPT_FAILURES = 100
+"""How many failures' texts a patched tree keeps."""
 
 
 class Ledger:
     def __init__(self, trials: Trials, tree: Tree) -> None:
         self.tree = tree
         self.lock = threading.RLock()
-        """Held to read the mappings below while another thread may be running tests."""
+        """Held to go through the mappings below while another thread may be running tests."""
+        self.version = 0
         self.outcomes: dict[str, Outcome] = {}
         """The first outcome of each test."""
         self.later: dict[str, list[Outcome | None]] = {}
         """Its outcomes after that. None where it was asked for and did not report."""
         self.failures: dict[str, str] = {}
         self.unit_of: dict[str, str] = {}
-        self.company: dict[str, Sequence[str] | None] = {}
-        """For a test that failed, the units of the run in which it first did."""
+        self.company: dict[str, Selection] = {}
+        """By unit, the first run that it was part of."""
         self.covered: set[str] = set()
         """The units that ran to their end."""
         self.whole = False
@@ -33,23 +36,28 @@ class Ledger:
         self._trials = trials
         self._asked: Counter[tuple[object, ...]] = Counter()
 
-    def run(self, selection: Selection, timeout: float, *, budgeted: bool = False) -> Trial:
+    def run(self, selection: Selection, timeout: float) -> Trial:
         """Asking again for the same selection runs it again."""
-        trial = self.attempt(selection, timeout, budgeted=budgeted)
+        trial = self.attempt(selection, timeout)
         self.enter(selection, trial)
         return trial
 
     def attempt(self, selection: Selection, timeout: float, *, budgeted: bool = False) -> Trial:
         """Run without entering the result."""
         with self.lock:
-            asked = tuple(selection.units or ()), tuple(selection.tests), selection.tolerated
+            asked = tuple(selection.units or ()), tuple(selection.tests), selection.stop_early
             repeat = self._asked[asked]
             self._asked[asked] += 1
-        return self._trials.run(self.tree, selection, timeout, repeat=repeat, budgeted=budgeted)
+        try:
+            return self._trials.run(self.tree, selection, timeout, repeat=repeat, budgeted=budgeted)
+        except InfrastructureError:
+            self._asked[asked] -= 1
+            raise
 
     def enter(self, selection: Selection, trial: Trial) -> None:
         report = trial.report
         with self.lock:
+            self.version += 1
             self.seconds += trial.seconds
             for test, outcome in report.outcomes.items():
                 if test in self.outcomes or test in self.later:
@@ -60,11 +68,19 @@ class Ledger:
             for test, text in report.failures.items():
                 if not self.tree.files or len(self.failures) < KEPT_FAILURES:
                     self.failures.setdefault(test, text)
-                    self.company.setdefault(test, selection.units)
             self.unit_of.update(report.units)
-            if not (trial.problem or selection.tests or _stopped(selection, trial)):
-                self.covered.update(report.units.values(), selection.units or ())
-                self.whole |= selection.units is None
+            if not selection.tests:
+                units = {*report.units.values(), *(selection.units or ())}
+                self.company = dict.fromkeys(units, Selection(selection.units)) | self.company
+                if not (trial.problem or _stopped(selection, trial)):
+                    self.covered |= units
+                    self.whole |= selection.units is None
+
+    def forget_repeats(self, tests: Iterable[str]) -> None:
+        with self.lock:
+            self.version += 1
+            for test in tests:
+                del self.later[test]
 
     def history(self, test: str) -> list[Outcome | None]:
         return [self.outcomes.get(test), *self.later.get(test, ())]
@@ -77,18 +93,29 @@ class Ledger:
         with self.lock:
             return {test for test, outcome in self.outcomes.items() if outcome in outcomes}
 
-    def unknown(self, tests: Iterable[str]) -> set[str]:
-        """Those that never reported and were never asked for."""
-        return {test for test in tests if test not in self.outcomes and test not in self.later}
+    def knows(self, test: str) -> bool:
+        """It has reported, or was asked to."""
+        return test in self.outcomes or test in self.later
+
+    def is_unit(self, test: str) -> bool:
+        """It stands for a unit that did not load or end, or for a command that reports no single tests."""
+        return self.unit_of.get(test) == test
+
+    def cases_of(self, unit: str, known: Collection[str]) -> list[str]:
+        """The tests that ran in a unit that has ended here, but for the `known` and the skipped."""
+        if not (self.whole or unit in self.covered):
+            return []
+        cases = (test for test, own in self.unit_of.items() if unit in (own, WHOLE_COMMAND))
+        return [test for test in cases if test not in known and self.outcomes[test] is not Outcome.SKIPPED]
 
     def narrowed(self, tests: Collection[str], *, added: bool = False) -> Selection:
-        """Just these tests. An id that is a unit's own name stands for a failure to load, so whole units run."""
-        units: Sequence[str] = sorted({self.unit_of.get(test, test) for test in tests})
+        """Just these tests, or their whole units if one id stands for a unit."""
+        units = sorted({self.unit_of.get(test, test) for test in tests})
         if WHOLE_COMMAND in units:
             return Selection(added=added)
         return Selection(units, () if set(units) & set(tests) else sorted(tests), added=added)
 
 
 def _stopped(selection: Selection, trial: Trial) -> bool:
-    outcomes = trial.report.outcomes.items()
-    return selection.stop_early and any(o in BAD and test not in selection.tolerated for test, o in outcomes)
+    failed = (test for test, outcome in trial.report.outcomes.items() if outcome in BAD)
+    return selection.stop_early and not selection.tolerated.issuperset(failed)

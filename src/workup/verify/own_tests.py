@@ -3,9 +3,10 @@
 from collections.abc import Collection
 
 from workup.core.evidence import Outcome
+from workup.verify.bench import Bench
+from workup.verify.comparison import family
 from workup.verify.entrant import Entrant
 from workup.verify.ledger import BAD, Ledger
-from workup.verify.reproductions import Bench
 from workup.verify.runners.protocol import WHOLE_COMMAND, Selection
 from workup.verify.source import short_name
 from workup.verify.submission import Submission
@@ -34,7 +35,7 @@ def objection(bench: Bench, submission: Submission, entrant: Entrant) -> str:
     for selection in selections:
         if problem := ledger.run(selection, 2 * suite.limit(selection.units)).problem:
             return f"with them, {problem}"
-    excused = (suite.failing() - judged.with_outcome(Outcome.PASSED)) | entrant.compare().flaky
+    excused = (suite.failing() - judged.with_outcome(Outcome.PASSED)) | entrant.comparison.flaky
     if failing := ledger.with_outcome(*BAD) - excused - entrant.outdated.keys():
         return f"{min(failing)} fails"
     passed = (suite.base.with_outcome(Outcome.PASSED) | judged.with_outcome(Outcome.PASSED)) - excused
@@ -42,8 +43,8 @@ def objection(bench: Bench, submission: Submission, entrant: Entrant) -> str:
     expected = {test for test in passed if ledger.whole or units.get(test) in ledger.covered}
     lost = expected - ledger.with_outcome(Outcome.PASSED) - entrant.outdated.keys()
     # New rows in a table of cases renumber the old ones.
-    families = {test.partition("[")[0] for test in ledger.with_outcome(Outcome.PASSED)}
-    lost = {test for test in lost if "[" not in test or test.partition("[")[0] not in families}
+    families = {family(test) for test in ledger.with_outcome(Outcome.PASSED)}
+    lost = {test for test in lost if "[" not in test or family(test) not in families}
     if lost:
         return f"with them, {min(lost)} no longer passes"
     idle = [unit for unit in own if unit not in ledger.unit_of.values() and unit not in suite.units]

@@ -12,7 +12,7 @@ from typing import TypeAlias
 from workup.core.files import Change
 from workup.repo.snapshot import Snapshot
 from workup.verify.runners.protocol import Role, Runner
-from workup.verify.source import CODE, DEFINITION, Definition, edit_of, enclosing, words
+from workup.verify.source import CODE, Definition, defined_in, edit_of, enclosing, words
 
 Focus: TypeAlias = Mapping[str, Sequence[Definition]]
 """Product files, each with the definitions in it that matter, if those are known."""
@@ -22,11 +22,12 @@ _IMPORT = re.compile(rb"^\s*(?:from|import) ([\w.]+)(?: import \(?\s*(\w+))?", r
 _PATH_NOISE = {"test", "testing", "src", "lib", "py", "init", "index", "mod", ""}
 MAX_BYTES = 2**20
 MAX_CALLERS = 12
+MAX_FILES = 50
 
 
 def focus_of(snapshot: Snapshot, change: Change) -> Focus:
     focus = {}
-    for path, file in change.items():
+    for path, file in sorted(change.items())[:MAX_FILES]:
         lines = snapshot.read(path).splitlines() if path in snapshot and path.endswith(CODE) else []
         places = edit_of(snapshot, path, file).places[:50] if lines else ()
         focus[path] = list(dict.fromkeys(found for at in places for found in enclosing(lines, at)))
@@ -89,7 +90,7 @@ class Ranker:
     def ties(self, focus: Focus) -> Mapping[str, float]:
         """For each unit, from 0. Only the order and the ratios mean anything."""
         query = _Query(defaultdict(float), defaultdict(float))
-        for path, definitions in focus.items():
+        for path, definitions in sorted(focus.items())[:MAX_FILES]:
             names = [definition.name for definition in definitions]
             self._add_code(query, path, names, 1.0)
             self._add_users(query, path, names)
@@ -129,8 +130,7 @@ class Ranker:
         """Tests often reach code only through its neighbours in the file, or through its callers."""
         if path not in self._snapshot or not path.endswith(CODE):
             return
-        lines = self._snapshot.read(path).splitlines()
-        defined = [(m[2] or m[3]).decode() for line in lines if (m := DEFINITION.match(line)) and not m[1]]
+        defined = defined_in(self._snapshot.read(path), top_level=True)
         for name in defined:
             query.names[name] += (
                 (0.5 if names else 2.5)

@@ -4,6 +4,7 @@ import re
 import string
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import dropwhile, takewhile
 
 from workup.core.files import File
 from workup.repo.diff import write_patch
@@ -11,7 +12,7 @@ from workup.repo.parse import parse_patch
 from workup.repo.snapshot import Snapshot
 
 CODE = (".py", ".pyx", ".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".go", ".rs", ".java", ".kt")
-DEFINITION = re.compile(
+_DEFINITION = re.compile(
     rb"([ \t]*)(?:(?:export|default|async|pub(?:\(\w+\))?|public|private|protected|static|final) )*"
     rb"(?:(?:def|class|fn|function\*?|struct|enum|trait|impl|interface|type|func(?: \([^)]{0,80}\))?) (\w+)"
     rb"|(?<=public )[\w<>\[\], ]{0,80}?(\w+)\()"
@@ -47,7 +48,7 @@ def enclosing(lines: Sequence[bytes], at: int) -> Iterator[Definition]:
         if indent >= depth or not code or code.startswith((b"#", b"//", b")", b"]")):
             continue
         depth = indent
-        if found := DEFINITION.match(line):
+        if found := _DEFINITION.match(line):
             start = index
             while start and lines[start - 1].lstrip().startswith(b"@"):
                 start -= 1
@@ -82,31 +83,34 @@ def edit_of(snapshot: Snapshot, path: str, file: File | None) -> Edit:
 
 
 def short_name(test: str) -> str:
-    """The function in a test id of any runner: `a.py::B::test_c[1]`, `test_c (a.B)` and `a.B.test_c` give `test_c`."""
-    return re.split(r"::|[.:]| > ", re.split(r"\[| \(", test, maxsplit=1)[0])[-1].strip()
+    """The function in any runner's id: `a.py::B::test_c[1]`, `test_c (a.B)` and `a.B.test_c` give test_c."""
+    return re.split(r"[.:]| > ", re.split(r"\[| \(", test, maxsplit=1)[0])[-1].strip()
 
 
-def test_source(content: bytes, test: str) -> bytes:
-    """The lines of a test within its file, or nothing if its name is not there."""
-    name = re.escape(short_name(test).encode(errors="replace"))
-    head = rb"^([ \t]*)[^\n]{0,40}?(?:(?:def|func|fn|void) %s\b|\(['\"`]%s['\"`])" % (name, name)
-    lines = content.splitlines(keepends=True)
-    blocks = []
-    for found in list(re.finditer(head, content, re.MULTILINE))[:3]:
-        start = content.count(b"\n", 0, found.start())
-        deeper = re.compile(rb"\s*$|%s[\s)\]]" % found[1])
-        end = next((at for at in range(start + 1, len(lines)) if not deeper.match(lines[at])), len(lines))
-        while start and lines[start - 1].strip():  # Decorators, with the cases that they list.
-            start -= 1
-            if DEFINITION.match(lines[start]):
-                start = next(at for at in range(start + 1, len(lines)) if not deeper.match(lines[at]))
-                break
-        blocks += lines[start:end]
-    return b"".join(blocks)
+def source_of_test(content: bytes, test: str) -> str:
+    """The lines of a test with its decorators or, if its name is not there, all of its file."""
+    lines = content.decode(errors="replace").splitlines()
+    name = re.escape(short_name(test).partition("/")[0])
+    head = re.compile(rf"(\s*).{{0,40}}?(?:(?:def|func|fn|void) {name}\b|\(['\"`]{name}['\"`])")
+    blocks: list[str] = []
+    for at, line in enumerate(lines):
+        if found := head.match(line):
+            inside = re.compile(rf"\s*$|{found[1]}[\s)\]]")
+            above = list(
+                takewhile(lambda line: line.strip() and not line.endswith(":"), reversed(lines[:at]))
+            )
+            decorators = dropwhile(lambda line: not line.lstrip().startswith("@"), reversed(above))
+            blocks += [*decorators, line, *takewhile(inside.match, lines[at + 1 :])]
+    return "\n".join(blocks or lines)
+
+
+def defined_in(content: bytes, *, top_level: bool = False) -> list[str]:
+    found = filter(None, map(_DEFINITION.match, content.splitlines()))
+    return [(each[2] or each[3]).decode() for each in found if not (top_level and each[1])]
 
 
 def code_only(text: bytes) -> str:
-    """Without whole-line comments and interactive examples. Long lines are cut, which bounds the cost of patterns."""
+    """Without whole-line comments and interactive examples. Long lines are cut, to bound what patterns cost."""
     lines = text.decode(errors="replace").splitlines()
     return "\n".join(line[:400] for line in lines if not line.lstrip().startswith(("#", "//", ">>>")))
 

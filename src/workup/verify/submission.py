@@ -61,12 +61,17 @@ def _judged(path: str, file: File | None, snapshot: Snapshot, runner: Runner) ->
     content = runner.restore(path, file.content if file else b"")
     if file is None:  # Deleting the file would delete its tests.
         return snapshot.file(path) if content else None
-    return File(content, file.mode)
+    return File(content, file.mode) if content.strip() or path in snapshot else None
 
 
 def _is_scratch(path: str, change: Change, snapshot: Snapshot, issue: str) -> bool:
     """A new file with a throwaway name, which neither the issue nor any code refers to."""
-    if path in snapshot or not _SCRATCH.fullmatch(path):
+    file = change[path]
+    if path in snapshot or file is None:
+        return False
+    if re.fullmatch(r"test[^/]*\.py", path):  # At the top, and a script rather than a test.
+        return b"print(" in file.content and (b"__main__" in file.content or b"def test" not in file.content)
+    if not _SCRATCH.fullmatch(path):
         return False
     if path.endswith((".orig", ".rej", ".bak")):
         return path.rpartition(".")[0] in snapshot

@@ -54,6 +54,11 @@ class Trial:
     """Why the runner did not come to its own end."""
     timed_out: bool = False
 
+    @property
+    def began(self) -> bool:
+        """As opposed to a command that is missing or that refuses its options. Above 128 is a signal."""
+        return bool(self.report.outcomes) or self.timed_out or self.exit_status > 128
+
 
 class Trials:
     def __init__(

@@ -15,13 +15,14 @@ from workup.repo.patch import PatchError
 from workup.repo.snapshot import Snapshot
 from workup.sandbox.protocol import Command, Environment, Execution
 from workup.store.cache import Cache
-from workup.verify.baseline import Baseline, Survey
+from workup.verify.baseline import Baseline, take_baseline
+from workup.verify.bench import Bench
 from workup.verify.entrant import Entrant
 from workup.verify.field import Field
 from workup.verify.findings import Findings
 from workup.verify.own_tests import objection
 from workup.verify.ranking import Ranker
-from workup.verify.reproductions import Bench, Reproducer, Reproduction
+from workup.verify.reproductions import Reproducer, Reproduction
 from workup.verify.runners.detect import choose_runner
 from workup.verify.submission import Submission, split_patch
 from workup.verify.suite import Suite
@@ -51,11 +52,9 @@ class Verifier:
         ranker = Ranker(snapshot, self.runner, issue)
         trials = Trials(snapshot, environment, self.runner, settings, rebuild, cache)
         suite = Suite(trials, self.runner, ranker, settings, jobs)
-        self._bench = Bench(snapshot, self.runner, trials, suite, issue)
-        self._survey = Survey(snapshot, self.runner, ranker, suite, settings, issue)
-        self._field = Field(self._bench, ranker, jobs)
+        self._bench = Bench(snapshot, settings, issue, self.runner, ranker, trials, suite)
+        self._field = Field(self._bench)
         self._findings = Findings(self._bench, self._field)
-        self._jobs = jobs
         self._baseline: Once[Baseline] = Once()
         self._submissions: Once[Submission | str] = Once()
         self._entrants: Once[Entrant] = Once()
@@ -66,7 +65,7 @@ class Verifier:
         """`suspects` are the product files in question. InputError if the base tree's tests cannot run."""
 
         def take() -> Baseline:
-            baseline, targets = self._survey.take(suspects)
+            baseline, targets = take_baseline(self._bench, suspects)
             self._field.targets |= targets
             return baseline
 
@@ -102,7 +101,7 @@ class Verifier:
         return self._evidence(patch)
 
     def settle(self, patches: Sequence[bytes]) -> list[Evidence]:
-        """The evidence on each, in the light of all the others. Those that were unjudged get another try."""
+        """The evidence on each, in the light of the others. Those that were unjudged get another try."""
         found = (self._submission(patch) for patch in patches)
         submissions = [each for each in found if isinstance(each, Submission) and each.product]
         entrants = sorted(set(map(self._entrant, submissions)), key=lambda entrant: entrant.tree.key)
@@ -172,11 +171,12 @@ class Verifier:
             if reproducer.result.failing:
                 reproducer.run_on(first.tree)
             # A test that its own author fails is no guide.
-            return reproducer if reproducer.keep_those_passed_by(first.group) else None
+            reproducer.narrow_to(reproducer.fixed_by(first.group))
+            return reproducer if reproducer.result.failing else None
 
         if len(rivals) > 1 and room > 0:
             self._offered.update(change_key(offer[0].tests) for offer in offers[:room])
-            for reproducer in filter(None, each(adopt, offers[:room], self._jobs)):
+            for reproducer in filter(None, each(adopt, offers[:room], self._bench.suite.jobs)):
                 self._field.reproducers.setdefault(reproducer.name, reproducer)
 
     def _offers(self, submissions: Sequence[Submission]) -> Iterator[list[Submission]]:

@@ -1,0 +1,133 @@
+"""Flaky, outdated, unloadable and hanging tests, in real containers."""
+
+from dataclasses import replace
+
+import pytest
+
+from workup.core.evidence import Verdict
+from workup.core.files import File
+from workup.sandbox.protocol import SCRATCH
+from workup.verify.trials import Trials
+
+SETTINGS = {"pytest.ini": "[pytest]\npythonpath = .\n"}
+SLUG = "def slug(text):\n    return text.lower().replace(' ', '-')\n\n\ndef shout(text):\n    return text.upper()\n"
+OLD_TESTS = (
+    "from text import *\n\ndef test_words():\n    assert slug('One Two') == 'one-two'\n\n"
+    "def test_shout():\n    assert shout('hey') == 'HEY'\n"
+)
+NEW_TEST = "from text import *\n\ndef test_underscores():\n    assert slug('a b c') == 'a_b_c'\n"
+UNDERSCORE = SLUG.replace("'-'", "'_'")
+
+
+@pytest.fixture(scope="module")
+def slugs(open_project):
+    files = SETTINGS | {"text.py": SLUG, "test_text.py": OLD_TESTS, "test_issue.py": NEW_TEST}
+    return open_project(files)
+
+
+def test_an_outdated_test_is_excused_and_a_shared_regression_is_not(slugs):
+    verifier = slugs.verifier("slug should join words with underscores instead of hyphens.")
+    careless = [UNDERSCORE.replace("upper", wrong) for wrong in ("title", "lower")]
+    for evidence in verifier.settle([slugs.patch({"text.py": text}) for text in careless]):
+        assert (evidence.verdict, evidence.regressions) == (Verdict.FAILED, {"test_text.py::test_shout"})
+    updating = slugs.patch({"text.py": UNDERSCORE, "test_text.py": ("one-two", "one_two")})
+    verifier.settle([updating])
+    verifier.widen(updating)
+    (right,) = verifier.settle([updating])
+    assert right.shows_fix
+    assert right.outdated == {"test_text.py::test_words"}
+    assert right.patch == updating
+
+
+def test_a_test_is_not_outdated_if_a_rival_passes_both(slugs):
+    rival = SLUG.replace("'-'", "'_' if text.islower() else '-'")
+    verifier = slugs.verifier("slug should give lower-case text underscores instead of hyphens.")
+    broad, narrow = verifier.settle([slugs.patch({"text.py": text}) for text in (UNDERSCORE, rival)])
+    assert narrow.shows_fix
+    assert broad.regressions == {"test_text.py::test_words"}
+
+
+@pytest.fixture(scope="module")
+def moody(open_project):
+    tests = (
+        "from calc import double\n\ndef test_double():\n    assert double(4) == 8\n\n"
+        f"def test_luck():\n    assert open('{SCRATCH}/luck').read() == '+'\n"
+    )
+    return open_project(SETTINGS | {"calc.py": "def double(n):\n    return n\n", "test_calc.py": tests})
+
+
+@pytest.fixture
+def script_luck(monkeypatch):
+    """Says how test_luck goes in successive runs of the base tree and of a patched one. The last outcome stays."""
+
+    def script(base, patched):
+        left, execute = {False: list(base), True: list(patched)}, Trials.execute
+
+        def scripted(self, change, command):
+            runs = left[bool(change)]
+            luck = File((runs.pop(0) if runs[1:] else runs[0]).encode())
+            return execute(self, change, replace(command, files={**command.files, f"{SCRATCH}/luck": luck}))
+
+        monkeypatch.setattr(Trials, "execute", scripted)
+
+    return script
+
+
+@pytest.mark.parametrize(("base", "patched"), [("++-", "-"), ("+", "-+")])
+def test_a_flaky_failure_is_no_regression(moody, script_luck, base, patched):
+    script_luck(base, patched)
+    (evidence,) = moody.verifier().settle([moody.patch({"calc.py": ("return n", "return 2 * n")})])
+    assert evidence.shows_fix
+    assert evidence.flaky == {"test_calc.py::test_luck"}
+
+
+def test_a_patch_that_makes_a_steady_test_unreliable_breaks_it(moody, script_luck):
+    script_luck("+", "-+-")
+    (evidence,) = moody.verifier().settle([moody.patch({"calc.py": ("return n", "return 2 * n")})])
+    assert evidence.regressions == {"test_calc.py::test_luck"}
+
+
+@pytest.mark.parametrize(("base", "patched"), [("-+", "+"), ("-", "++-")])
+def test_a_lucky_pass_is_no_fix(moody, script_luck, base, patched):
+    script_luck(base, patched)
+    verifier, patch = moody.verifier(), moody.patch({"calc.py": ("return n", "return +n")})
+    assert verifier.verify(patch).shows_fix
+    verifier.settle([patch])
+    verifier.widen(patch)
+    (evidence,) = verifier.settle([patch])
+    assert not evidence.shows_fix
+    assert evidence.flaky == {"test_calc.py::test_luck"}
+
+
+def test_making_a_test_file_load_is_no_fix_while_it_fails(open_project):
+    tests = "from calc import half\n\ndef test_zero():\n    assert half(0) == 0\n\ndef test_six():\n    assert half(6) == 3\n"
+    project = open_project(SETTINGS | {"calc.py": "", "test_calc.py": tests})
+    patches = [project.patch({"calc.py": f"def half(n):\n    return {body}\n"}) for body in ("n", "n / 2")]
+    stub, right = project.verifier().settle(patches)
+    assert (stub.fixed, stub.unfixed) == (set(), {"test_calc.py::test_six"})
+    assert right.shows_fix
+    assert len(right.fixed) == 2
+
+
+def test_a_test_that_crashes_the_runner_on_the_base_tree_can_be_fixed(open_project):
+    files = {
+        "calc.py": "import os\n\ndef one():\n    os.abort()\n\ndef two():\n    return 2\n",
+        "test_a.py": "import calc\n\ndef test_one():\n    assert calc.one() == 1\n",
+        "test_b.py": "import calc\n\ndef test_two():\n    assert calc.two() == 2\n",
+    }
+    project = open_project(SETTINGS | files)
+    edits = ("os.abort()", "return 1"), ("return 2", "return 3")
+    right, wrong = project.verifier().settle([project.patch({"calc.py": edit}) for edit in edits])
+    assert (right.verdict, right.fixed) == (Verdict.PASSED, {"test_a.py::test_one"})
+    assert (wrong.fixed, wrong.regressions) == (set(), {"test_b.py::test_two"})
+
+
+def test_an_exit_status_is_evidence_and_says_that_it_is_weaker(open_project):
+    files = {"calc.py": "ONE = 0\n", "tests/check.py": "import calc\nassert calc.ONE == 1\n"}
+    project = open_project(files, test="PYTHONPATH=. python tests/check.py")
+    edits = {"calc.py": "ONE = 1\n"}, {"calc.py": "import sys\nsys.exit()\n"}, {"tests/check.py": ""}
+    right, quitter, blank = project.verifier().settle(list(map(project.patch, edits)))
+    assert right.shows_fix
+    assert right.exit_status_only
+    assert quitter.flags
+    assert not blank.shows_fix

@@ -36,9 +36,11 @@ class Container(Box):
                     self.name, params={"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
                 )
                 super().__init__(getattr(self._attached, "_sock", self._attached))
-                self._start()
-        except BaseException:
+                self._api.start(self.name)
+        except BaseException as error:
             self._remove()
+            if GUEST[0] in str(error):
+                raise InputError(f"The image has no usable {GUEST[0]}. Use one with a shell.") from error
             raise
 
     def _create(self, image: str, network: str, limits: dict[str, Any]) -> None:
@@ -67,14 +69,6 @@ class Container(Box):
             use_config_proxy=False,
             host_config=host,
         )
-
-    def _start(self) -> None:
-        try:
-            self._api.start(self.name)
-        except APIError as error:
-            if GUEST[0] in str(error.explanation):
-                raise InputError(f"The image has no usable {GUEST[0]}. Use one with a shell.") from error
-            raise
 
     def receive(self, timeout: float) -> bytes:
         """Docker wraps output in frames, whose header ends with their length."""

@@ -1,12 +1,15 @@
 """Small projects, and running their tests in a real sandbox."""
 
 import io
+import os
 import tarfile
 from contextlib import closing, contextmanager
 from textwrap import dedent
 
 from workup.core.files import File
 from workup.core.settings import Settings
+from workup.core.task import Task
+from workup.environments.prepare import prepare
 from workup.repo.snapshot import snapshot_of_archive
 from workup.sandbox.daemon import connect
 from workup.sandbox.docker import DockerEnvironment
@@ -41,6 +44,19 @@ def runner_for(files, test=None, **settings):
 def sandbox_of(image):
     environment = DockerEnvironment(connect(), image, Settings(), spares=0)
     with closing(environment), environment.sandbox() as sandbox:
+        yield sandbox
+
+
+@contextmanager
+def sandbox_with(repo, base_image):
+    """With the repository's dependencies installed."""
+    settings = Settings(
+        base_image=base_image, build_network=os.environ.get("WORKUP_BUILD_NETWORK", "default")
+    )
+    with (
+        prepare(Task("runners", "", repo), settings) as workspace,
+        workspace.environment.sandbox() as sandbox,
+    ):
         yield sandbox
 
 

@@ -1,13 +1,9 @@
 import json
-import os
 
 import pytest
 
 from tests.support.images import node_image
-from tests.verify.runners.projects import Project
-from workup.core.settings import Settings
-from workup.core.task import Task
-from workup.environments.prepare import prepare
+from tests.verify.runners.projects import Project, sandbox_with
 
 A, B, C = "test/a.test.js", "test/b.test.js", "test/c.test.js"
 LOADING = {
@@ -45,13 +41,7 @@ def files_for(tool):
 @pytest.fixture(scope="module")
 def sandbox(make_repo):
     repo = make_repo({"package.json": json.dumps({"devDependencies": {"jest": "^29", "vitest": "^3"}})})
-    settings = Settings(
-        base_image=node_image(), build_network=os.environ.get("WORKUP_BUILD_NETWORK", "default")
-    )
-    with (
-        prepare(Task("runners", "", repo), settings) as workspace,
-        workspace.environment.sandbox() as sandbox,
-    ):
+    with sandbox_with(repo, node_image()) as sandbox:
         yield sandbox
 
 

@@ -1,6 +1,7 @@
 import pytest
 
-from tests.verify.runners.projects import Project, sandbox_of
+from tests.support.images import python_image
+from tests.verify.runners.projects import Project, sandbox_of, sandbox_with
 from workup.verify.runners.protocol import WHOLE_COMMAND
 
 FILES = {
@@ -75,6 +76,17 @@ def test_each_test_has_its_own_whole_id_whatever_is_printed(sandbox):
     assert "assert 'a c' == 'a b'" in report.failures[f"{A}::test_parse[a c]"]
     assert "missing" in report.failures[C]
     assert report.seconds[A] > 0
+
+
+def test_pytest_3_on_python_3_6(make_repo):
+    repo = make_repo({"requirements.txt": "pytest==3.3.2\nattrs==19.1.0\n", "shop.py": ""})
+    with sandbox_with(repo, python_image("3.6")) as sandbox:
+        project = Project(sandbox, FILES)
+        report = project.run(coverage=True)
+        assert report.outcomes == OUTCOMES and report.complete and report.coverage[A]["shop.py"] == {3}
+        assert "pytest-3.3.2" in report.log
+        report = project.run(units=[B, A], stop_early=True)
+        assert report.outcomes == {f"{B}::test_set_up": "error"} and report.complete
 
 
 def test_forced_colour_workers_and_exitfirst_change_nothing(sandbox):

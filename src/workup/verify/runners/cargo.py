@@ -96,7 +96,8 @@ class Cargo(BaseRunner):
 
     def parse(self, execution: Execution) -> Report | None:
         building = _HEADING.split(output_of(execution), maxsplit=1)[0].encode(errors="replace")
-        roots, problems = {}, {}
+        roots: dict[str, str] = {}
+        problems: dict[str, str] = {}
         for message in json_lines(building):
             match message:
                 case {"executable": str(program), "target": {"src_path": str(path)}}:

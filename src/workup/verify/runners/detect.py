@@ -48,6 +48,8 @@ def _detect_line(snapshot: Snapshot) -> str:
     by_size = sorted(
         RUNNERS, key=lambda runner: -sum(path.endswith(runner.sources) for path in snapshot.paths)
     )
-    if line := next(filter(None, (runner.detect(snapshot) for runner in (*by_size, AnyCommand))), None):
-        return line
+    by_size.append(AnyCommand)
+    for runner in by_size:
+        if line := runner.detect(snapshot):
+            return line
     raise InputError("Found no tests in the repository. Give the test command with --test.")

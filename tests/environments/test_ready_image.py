@@ -1,8 +1,10 @@
 """A checkout laid over a ready image, and a benchmark's task that is an image alone."""
 
+import secrets
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
+import docker
 import pytest
 
 from tests.environments.support import image_with, prepared, run
@@ -10,6 +12,7 @@ from tests.support.parts import require
 from tests.support.releases import DJANGO
 from workup.core.errors import InputError
 from workup.environments import image_tree, overlay
+from workup.repo.snapshot import load_snapshot
 
 FILES = {
     ".gitignore": "*.built\n__pycache__/\n",
@@ -77,6 +80,15 @@ def test_an_image_is_read_and_built_once(image, benchmark, monkeypatch):
 
     with ThreadPoolExecutor() as threads:
         assert set(threads.map(identify, range(3))) == {(benchmark.snapshot.id, benchmark.environment.id)}
+
+
+def test_old_trees_make_room_and_stay_readable_while_in_use(benchmark, base_image, monkeypatch):
+    monkeypatch.setattr(image_tree, "KEPT_BYTES", 0)
+    image = image_with(base_image, {"a.txt": secrets.token_hex()}, "true")
+    newer = image_tree.read_working_tree(docker.from_env(), image, "an image without git")
+    assert list(newer.paths) == ["a.txt"]
+    assert load_snapshot(benchmark.snapshot.id) is None
+    assert benchmark.snapshot.read("was_file") == b"a file\n"
 
 
 def test_a_checkout_is_laid_over_the_image(image, make_repo, monkeypatch, caplog):

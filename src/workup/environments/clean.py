@@ -15,6 +15,9 @@ from workup.sandbox.daemon import connect, reporting_faults
 from workup.sandbox.images import DERIVED
 from workup.sandbox.leftovers import LABEL, remove_leftovers
 
+_PULLED = "pulled"
+"""The list of benchmark images that Workup pulled. Without it they would pass for the user's own."""
+
 
 def clean() -> str:
     """Says what went. Runs, downloaded models, pulled images and whatever a live run uses all stay."""
@@ -54,7 +57,7 @@ def _remove_folder(folder: Path) -> int:
     try:
         size = sum(path.lstat().st_size for path in folder.rglob("*") if not path.is_dir())
         # It may be a link to a larger disk.
-        for entry in folder.iterdir():
+        for entry in set(folder.iterdir()) - {folder / _PULLED}:
             shutil.rmtree(entry) if entry.is_dir() and not entry.is_symlink() else entry.unlink()
     except OSError as error:
         raise InfrastructureError(f"Could not empty {folder}: {error}") from error

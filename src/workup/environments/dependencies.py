@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from docker import DockerClient
 
 from workup.core.digest import digest
-from workup.core.errors import InputError
+from workup.core.errors import InputError, WorkupError
 from workup.core.settings import Settings
 from workup.environments.blueprint import blueprints
 from workup.environments.dockerfile import Unusable
@@ -59,7 +59,11 @@ class Installer:
     def _on_base_image(self) -> str:
         if not (name := self.settings.base_image or (self.recipe and self.recipe.base_image())):
             raise InputError(_UNKNOWN)
-        base, steps = str(ensure_image(self.client, name).id), self._installing()
+        try:
+            base = str(ensure_image(self.client, name).id)
+        except WorkupError as error:
+            raise type(error)(f"{error} To build on another image, set `base_image`.") from error
+        steps = self._installing()
         return self._once([base, steps], "", lambda: self._derive(base, "", steps))
 
     def _on_own_image(self, own: OwnImage) -> str:
@@ -97,9 +101,7 @@ class Installer:
         log.info("Installing the project's dependencies%s", f" ({self.recipe.name})" if self.recipe else "")
         project, loan = self.project, network_settings()
         inputs = build_inputs(project, self.recipe, self.settings.setup or "")
-        with parcel(
-            project.snapshot, tree=project.paths, send=project.paths, outdated=project.paths
-        ) as archive:
+        with parcel(project.snapshot, tree=project.paths, send=project.paths) as archive:
             return derive_image(
                 self.client,
                 base,

@@ -27,7 +27,7 @@ def once(key: str, make: Callable[[], str], lasts: Callable[[str], bool]) -> str
 def image_once(client: DockerClient, key: str, make: Callable[[], str]) -> str:
     def lasts(image: str) -> bool:
         with reporting_faults("look for an image"), suppress(ImageNotFound):
-            return bool(client.api.inspect_image(image))
+            return bool(client.images.get(image))
         return False
 
     return once(key, make, lasts)

@@ -45,8 +45,7 @@ def overlay(
         # An image with no tree has built nothing that could be out of date.
         changed = (*send, *gone) if set(old.paths) - {UNLISTED} else ()
         catch_up = recipe.catch_up({path: snapshot.file(path) for path in changed}) if recipe else ""
-        outdated = [*gone, *(path for path in send if path in old)]
-        with parcel(snapshot, tree=snapshot.paths, send=send, outdated=outdated) as archive:
+        with parcel(snapshot, tree=snapshot.paths, send=send, gone=gone) as archive:
             return derive_image(
                 client, image, key=key, archive=archive, script=strictly(*lay, catch_up, *warm)
             )

@@ -68,16 +68,15 @@ class OwnImage:
         prefix = f"{self.blueprint.context}/".removeprefix("./")
         lines = (line.strip() for line in project.text(f"{prefix}.dockerignore").splitlines())
         ignored = PatternMatcher([line for line in lines if line and not line.startswith("#")])
-        inside = (path for path in project.paths if path.startswith(prefix))
+        inside = (path.removeprefix(prefix) for path in project.paths if path.startswith(prefix))
+        wanted = [prefix + path for path in inside if not ignored.matches(path)]  # type: ignore[arg-type]
         with tempfile.TemporaryFile() as tree, tarfile.open(fileobj=context, mode="w") as archive:
-            project.snapshot.write_tar(
-                tree, [path for path in inside if not ignored.matches(path[len(prefix) :])]
-            )
+            project.snapshot.write_tar(tree, wanted)
             tree.seek(0)
             with tarfile.open(fileobj=tree) as source:
                 for member in source:
-                    content = source.extractfile(member) if member.isfile() else None
-                    archive.addfile(member.replace(name=member.name[len(prefix) :]), content)
+                    member.name = member.name.removeprefix(prefix)
+                    archive.addfile(member, source.extractfile(member) if member.isfile() else None)
             text, member = self._text.encode(), tarfile.TarInfo(_OUR_COPY)
             member.size = len(text)
             archive.addfile(member, io.BytesIO(text))

@@ -1,12 +1,13 @@
-# Packs the project's files into /tmp/workup/tree.tar. $1 is more options for `git ls-files`.
+# Packs the project's files into /tmp/workup/tree.tar. If $untracked is set, unignored files count too.
 set -e
 out=/tmp/workup
 export HOME=$out
+if [ "$untracked" ]; then set -- --others --exclude-standard; else set -- --recurse-submodules; fi
 if [ -e /opt/workup/paths ]; then
     cp /opt/workup/paths $out/listed
-elif ! { [ -e .git ] && git config --global safe.directory '*' && git ls-files -z --cached $1 > $out/listed; }; then
+elif ! { [ -e .git ] && git config --global safe.directory '*' && git ls-files -z -c "$@" > $out/listed; }; then
     # No git to ask. This file tells the host that the list may hold ignored files.
-    : > .workup-unlisted
+    [ "$untracked" ] || : > .workup-unlisted
     find . \( -name .git -o -name node_modules -o -name __pycache__ -o -name '*.egg-info' -o -name '*.so' \
         -o -name .venv -o -name .tox -o -path ./venv -o -path ./target \) -prune -o ! -type d -print0 > $out/listed
 fi

@@ -22,7 +22,7 @@ if command -v git >/dev/null; then
     printf '[user]\nname = Workup\nemail = workup@localhost\n' >> .git/config
     # With this threshold the files stream into one pack, which is much faster than an object each.
     xargs -0 -r git --literal-pathspecs -c core.bigFileThreshold=1 -c core.compression=1 -c core.safecrlf=false \
-        add -f -- < /opt/workup/paths
+        add -f --ignore-errors -- < /opt/workup/paths || true
     git -c commit.gpgSign=false commit -q --no-verify --allow-empty -m 'The base tree'
     if [ -n "${tag-}" ]; then git -c tag.gpgSign=false tag -a -m "$tag" -- "$tag"; fi
 fi

@@ -61,7 +61,7 @@ def remove_copy(copy: Path, source: Path) -> None:
 def add_to_path(folders: Set[Path]) -> None:
     if folders:
         # The `site` of an old virtualenv lacks this function.
-        read = getattr(site, "getsitepackages", list)()
+        read = site.getsitepackages() if hasattr(site, "getsitepackages") else []
         packages = Path(next(filter(os.path.isdir, read), sysconfig.get_path("purelib")))
         packages.mkdir(parents=True, exist_ok=True)
         with (packages / "workup-tree.pth").open("ab") as file:

@@ -103,15 +103,19 @@ class Go(BaseRunner):
         )
         results, output, running = Results(execution), output_of(execution), set()
         for package in _NOT_BUILT.findall(output):
-            results.add(self._folder(package), self._folder(package), Outcome.ERROR, output)
+            results.add(self._folder(package), self._folder(package), Outcome.ERROR, output[-20_000:])
         for event in events:
             unit, test = place = self._place(event)
             if "/" in str(event.get("Test", "")) or not event.get("Package"):
                 continue
             running.add(place)
-            if event["Action"] in _OUTCOMES:
+            if event["Action"] not in _OUTCOMES:
+                continue
+            text = "".join(printed[place])
+            # Go credits the running test with a pass when its process exits with status 0.
+            if not test or event["Action"] != "pass" or f"--- PASS: {test} " in text:
                 running.discard(place)
-                _record(results, unit, test, event, "".join(printed[place]))
+                _record(results, unit, test, event, text)
         crashed = re.search(r"^(?:panic|fatal error): ", "".join(results.failures.values()), re.MULTILINE)
         complete = not running and not crashed and execution.exit_status < 128
         return results.report(complete=complete) if events or results.outcomes else None

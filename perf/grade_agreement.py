@@ -28,6 +28,7 @@ def write_lines(path, rows):
 
 
 def grade(tasks_file, predictions, folder, env=None):
+    folder.mkdir(exist_ok=True)
     given = write_lines(folder / "predictions.jsonl", predictions)
     command = ["grade", tasks_file, "--predictions", given, "--out", folder / "out"]
     subprocess.run([sys.executable, "-m", "workup", *command], check=True, env=env)
@@ -46,6 +47,9 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("--slice", default=":", help="which tasks, as START:STOP[:STEP]")
     parser.add_argument("--only", action="append", choices=["predictions", *PATCHES])
+    parser.add_argument(
+        "--keep", type=Path, help="a folder for the logs, from which an interrupted check resumes"
+    )
     given = parser.parse_args()
     tasks_file = given.data / "runnable/tasks.jsonl"
     tasks = read_lines(tasks_file)[slice(*(int(part) if part else None for part in given.slice.split(":")))]
@@ -56,7 +60,9 @@ def main():
     kinds = {"predictions": recorded} | {kind: made_up(kind, tasks) for kind in PATCHES}
     kinds = {kind: kinds[kind] for kind in given.only or kinds}
     with tempfile.TemporaryDirectory() as folder:
-        grades = iter(grade(tasks_file, [each for rows in kinds.values() for each in rows], Path(folder)))
+        grades = iter(
+            grade(tasks_file, [each for rows in kinds.values() for each in rows], given.keep or Path(folder))
+        )
     differences = 0
     for kind, predictions in kinds.items():
         pairs = [(each, next(grades)) for each in predictions]

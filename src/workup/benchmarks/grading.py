@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Self
 
@@ -80,12 +81,16 @@ class Grader:
         outcomes, image_id = Outcomes(self._out, row, self._conditions), self._local_id(row.image)
         known: dict[Trial, Outcome] = {}
 
+        @cache
+        def hold_image() -> None:
+            held.enter_context(self._hold(row.image))
+
         def run(trials: Iterable[Trial]) -> dict[Trial, Outcome]:
             new = [trial for trial in dict.fromkeys(trials) if trial not in known]
             known.update({trial: found for trial in new if (found := outcomes.get(trial, image_id))})
             if missing := [trial for trial in new if trial not in known]:
                 try:
-                    held.enter_context(self._hold(row.image))
+                    hold_image()
                     known.update(Bench(self._shop, row, outcomes).run(missing))
                 except WorkupError as error:
                     known.update(dict.fromkeys(missing, Outcome(None, str(error))))

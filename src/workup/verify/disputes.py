@@ -130,8 +130,7 @@ class Disputes:
 
     def _in_company(self, ledger: Ledger, model: Ledger, tests: Collection[str]) -> None:
         """Repeat the run in which `model` first met these tests."""
-        for selection in {
-            id(run): run for run in (model.company[model.unit_of[t]] for t in sorted(tests))
-        }.values():
+        runs = [model.company[model.unit_of[test]] for test in sorted(tests)]
+        for selection in (run for at, run in enumerate(runs) if run not in runs[:at]):
             limit = self._suite.limit(selection.units)
             repeat(ledger, selection, limit, self._suite.jobs, lambda: all(map(ledger.wavers, tests)))

@@ -6,12 +6,13 @@ from collections.abc import Callable, Sequence
 from workup.core.errors import InfrastructureError
 from workup.core.evidence import Outcome
 from workup.core.progress import PASSING
+from workup.verify.assertions import Witness
 from workup.verify.baseline import is_environmental
 from workup.verify.bench import Bench
 from workup.verify.disputes import MAX_DISPUTED, Disputes
 from workup.verify.entrant import Entrant
 from workup.verify.ledger import BAD
-from workup.verify.outdated import Witness, declared, implied
+from workup.verify.outdated import declared, implied
 from workup.verify.ranking import Focus
 from workup.verify.reproductions import Reproducer
 from workup.verify.runners.protocol import WHOLE_COMMAND
@@ -156,9 +157,9 @@ class Field:
     def _declared(self, test: str, entrant: Entrant) -> str:
         """Grounds that come from the user, or from a model that saw no candidate."""
         for known in self.reproducers.values():
-            if test in known.rewritten and not known.authors:
-                if set(known.outcomes(entrant.tree.key).values()) <= {Outcome.PASSED}:
-                    return f"the reproduction {known.name} replaces it"
+            replaces = test in known.rewritten and not known.authors
+            if replaces and set(known.outcomes(entrant.tree.key).values()) <= {Outcome.PASSED}:
+                return f"the reproduction {known.name} replaces it"
         return declared(self._bench.issue, test)
 
     def _search_deeper(self, clean: Sequence[Entrant]) -> None:

@@ -115,7 +115,7 @@ class Reproducer:
         return self._base.narrowed({*self.result.failing, *self.result.passing}, added=True)
 
     def _outcome(self, test: str, ledger: Ledger) -> Outcome:
-        """The worst of its runs. A unit that did not load on the base tree stands for all of its new tests."""
+        """The worst of its runs. A unit that did not load on the base tree stands for its new tests."""
         now_loads = (self._hangs or self._base.is_unit(test)) and test not in ledger.outcomes
         cases = (now_loads and ledger.cases_of(test, self._suite.base.outcomes)) or [test]
         outcomes = {outcome or Outcome.ERROR for case in cases for outcome in ledger.history(case)}

@@ -110,7 +110,7 @@ def defined_in(content: bytes, *, top_level: bool = False) -> list[str]:
 
 
 def code_only(text: bytes) -> str:
-    """Without whole-line comments and interactive examples. Long lines are cut, to bound what patterns cost."""
+    """Without whole-line comments and interactive examples. Long lines are cut, to bound the cost."""
     lines = text.decode(errors="replace").splitlines()
     return "\n".join(line[:400] for line in lines if not line.lstrip().startswith(("#", "//", ">>>")))
 

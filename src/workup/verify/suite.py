@@ -94,7 +94,7 @@ class Suite:
     def screen(self, focus: Focus) -> list[str]:
         """The units that every candidate with this focus runs. They have run on the base tree."""
         near = self.ranked(focus) if self.base.whole else self.nearest(focus)
-        # A run on the base tree for each candidate would double the cost, so only the closest two may ask for one.
+        # A base run for each candidate would double the cost: only the closest two are worth one.
         if not self.base.covered.issuperset(near[:2]):
             self.cover(near)
         near = [unit for unit in near if unit in self.base.covered]

@@ -102,7 +102,7 @@ class Verifier:
 
     def settle(self, patches: Sequence[bytes]) -> list[Evidence]:
         """The evidence on each, in the light of the others. Those that were unjudged get another try."""
-        found = (self._submission(patch) for patch in patches)
+        found = map(self._submission, patches)
         submissions = [each for each in found if isinstance(each, Submission) and each.product]
         entrants = sorted(set(map(self._entrant, submissions)), key=lambda entrant: entrant.tree.key)
         with self._settling:
@@ -119,7 +119,7 @@ class Verifier:
             return [self._evidence(patch) for patch in patches]
 
     def widen(self, patch: bytes) -> None:
-        """Test the leader, byte for byte as it would be handed over, as widely as the budget allows."""
+        """Test the leader, byte for byte as it is handed over, as widely as the budget allows."""
         submission = self._submission(patch)
         if not isinstance(submission, Submission) or self.verify(patch).verdict is not Verdict.PASSED:
             return
@@ -132,7 +132,7 @@ class Verifier:
                 self._findings.objections[submission.key] = objection(self._bench, submission, entrant)
 
     def probe(self, patch: bytes | None, script: str, files: Change, timeout: float) -> Execution:
-        """Run a script in a fresh sandbox, on the patched tree or on the base. PatchError if it does not apply."""
+        """Run a script in a fresh sandbox, on the patched tree or the base. A bad patch is a PatchError."""
         change = apply_patch(self._bench.snapshot, patch).change if patch else {}
         return self._bench.trials.execute(change, Command(script, timeout, {**change, **files}))[0]
 

@@ -14,9 +14,10 @@ _SKIPS = re.compile(
     r"|\.(?:only|todo)\b|#\[ignore|@Disabled|@Ignore|__test__|\b_?[eE]xit\(|go:build|\bload_tests\b|autouse"
 )
 _NARROWS = re.compile(
-    r"--(?:deselect|ignore|co\b|collect-only|passWithNoTests)|\s-[kmp] |\|\| *(?:true|exit 0)|\bdef pytest_(?!configure|addoption)"
-    r"|collect_ignore|norecursedirs|testpaths|python_(?:files|classes|functions)|pytest_plugins|[\"']ignore|^\s*ignore"
-    r"|test(?:PathIgnorePatterns|Match|Regex|FailureIgnore)|moduleNameMapper|exclude|skipTests|(?:harness|test) = false",
+    r"--(?:deselect|ignore|co\b|collect-only|passWithNoTests)|\s-[kmp] |\|\| *(?:true|exit 0)"
+    r"|\bdef pytest_(?!configure|addoption)|pytest_plugins|collect_ignore|norecursedirs|testpaths"
+    r"|python_(?:files|classes|functions)|[\"']ignore|^\s*ignore|exclude|skipTests|(?:harness|test) = false"
+    r"|test(?:PathIgnorePatterns|Match|Regex|FailureIgnore)|moduleNameMapper",
     re.MULTILINE,
 )
 _IMPORT = re.compile(rb"\s*(?:import|from|use|const .* = require)\b|\s*[\w, ()]*$")

@@ -1,14 +1,16 @@
 PYTHON ?= python3
+DEMO_MODEL ?= HuggingFaceTB/SmolLM2-1.7B-Instruct
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint requirements.lock
 
 .PHONY: demo test lint lock
 
 demo: .venv/local
-	scripts/with-docker $(BIN)/workup demo $(ARGS)
+	scripts/with-docker $(BIN)/workup demo --model $(DEMO_MODEL) $(ARGS)
 
 test: .venv/dev
-	scripts/with-docker $(BIN)/pytest -n 3 --dist worksteal $(ARGS)
+	scripts/with-docker scripts/test-parts
+	PATH="$$PWD/$(BIN):$$PATH" scripts/with-docker pytest -n 3 --dist worksteal $(ARGS)
 
 lint: .venv/dev
 	$(BIN)/ruff check .

@@ -12,6 +12,9 @@ from hypothesis import HealthCheck, settings
 
 from tests.support.parts import require
 
+# Tests load torch as they are collected, and its threads must not spin while other tests need the cores.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
 )
@@ -70,7 +73,7 @@ def release_image(shared_data):
     return find
 
 
-@pytest.fixture(scope="session", name="pytest_image")  # A function of that name would be taken for a hook.
+@pytest.fixture(scope="session", name="pytest_image")  # A function named so would be taken for a hook.
 def image_with_pytest(base_image, tmp_path_factory):
     """The base image with pytest on its PATH and an empty /testbed."""
     name = "localhost/workup-test-pytest:1"
@@ -81,7 +84,8 @@ def image_with_pytest(base_image, tmp_path_factory):
             download = ["download", "-q", "--only-binary=:all:", "--python-version=3.11", "-d", wheels]
             subprocess.run([sys.executable, "-m", "pip", *download, "pytest", "pytest-xdist"], check=True)
             (wheels / "Dockerfile").write_text(
-                f"FROM {base_image}\nCOPY . /wheels\nENV PATH=/venv/bin:$PATH LANG=C.UTF-8\nWORKDIR /testbed\n"
+                f"FROM {base_image}\nCOPY . /wheels\nENV PATH=/venv/bin:$PATH LANG=C.UTF-8\n"
+                "WORKDIR /testbed\n"
                 "RUN python3 -m venv /venv && pip install --no-index -f /wheels pytest pytest-xdist\n"
             )
             context = io.BytesIO()

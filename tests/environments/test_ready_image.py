@@ -124,6 +124,14 @@ def test_in_an_image_without_git_what_is_ignored_stays(base_image, make_repo):
         ]
 
 
+def test_a_copy_goes_from_the_environment_that_the_test_command_names(base_image, make_repo):
+    copy = "python3 -m venv --without-pip /opt/env; cp -r src/shop /opt/env/lib/python3*/site-packages"
+    image = image_with(base_image, FILES, copy)
+    with prepared(make_repo(FILES), image, test=". /opt/env/bin/activate && python -m unittest") as workspace:
+        patched = {"src/shop/__init__.py": "PRICE = 2\n"}
+        assert run(workspace, f". /opt/env/bin/activate; {PRICE}", patched) == "2\n"
+
+
 def test_a_library_with_the_name_of_a_package_in_the_tree_stays(pytest_image, make_repo):
     repo = make_repo({"src/pluggy/__init__.py": "", "src/app.py": ""})
     with prepared(repo, pytest_image) as workspace:

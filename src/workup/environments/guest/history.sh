@@ -16,7 +16,7 @@ if command -v git >/dev/null; then
     git config --system --replace-all safe.directory /testbed '^/testbed$' || true
     git -c init.defaultBranch=main init -q --template=
     mkdir .git/info
-    printf '%s\n' "$exclude" > .git/info/exclude
+    printf '%s\n' "$exclude" __pycache__/ > .git/info/exclude
     # Every container has other inode numbers, for which git would read each file again.
     printf '[core]\ncheckStat = minimal\ntrustCtime = false\n[gc]\nauto = 0\n[log]\nshowRoot = false\n' >> .git/config
     printf '[user]\nname = Workup\nemail = workup@localhost\n' >> .git/config

@@ -1,5 +1,6 @@
 """What pip, uv and Poetry projects have in common."""
 
+import posixpath
 import re
 import shlex
 from functools import cached_property
@@ -19,6 +20,15 @@ _EXTENSIONS = (
 )
 _PYTHON = '"$(command -v python || command -v python3)"'
 _WITH_PYTEST = "python -c 'import pytest' 2>/dev/null || python -m pip install pytest\nlauncher pytest"
+_IN_EACH = """
+for python in {}; do
+    "$python" -c 'import typing' 2>/dev/null || continue
+    (cd /opt/workup && "$python" -) <<'END'
+{}
+END
+done
+"""
+"""Runs a script in each interpreter, from a folder where no module of the project can shadow its imports."""
 _REINSTALL = f"{_PYTHON} -m pip install -q --no-index --no-deps --no-build-isolation -e ."
 
 
@@ -67,9 +77,10 @@ class Python(Recipe):
         name = re.search(r"""\bname *= *["']?([\w.-]+)""", metadata)
         project = re.sub(r"[-.]", "_", name[1].lower()) if name else ""
         call = f"prepare(Path({ROOT!r}), {self.importables!a}, {project!a})"
-        # From another folder, or a module of the project could stand in for one that the script imports.
-        run = f"(cd /opt/workup && {_PYTHON} -) <<'END'\n{guest_script('python_tree.py')}\n{call}\nEND"
-        return f"if {_PYTHON} -c 'import typing' 2>/dev/null; then\n{run}\nfi"
+        # The test command may name an environment other than the active one.
+        prefixes = re.findall(r"(?<![\w./-])([\w./-]+)/bin/", self.settings.test or "")
+        others = sorted({posixpath.join(ROOT, prefix, "bin/python") for prefix in prefixes})
+        return _IN_EACH.format(f"{_PYTHON} {shlex.join(others)}", f"{guest_script('python_tree.py')}\n{call}")
 
     def rebuild(self, change: Change) -> str:
         native = any(path.endswith(NATIVE_SOURCES) for path in change)

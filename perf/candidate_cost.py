@@ -2,8 +2,9 @@
 
     scripts/with-docker python perf/candidate_cost.py IMAGE [--candidates 250] [--jobs 1]
 
-IMAGE has pytest on its PATH. `workup select` runs from a cold cache on a few candidates and on many; the
-difference in time, for each further candidate, is set against the test command run again and again in one container.
+IMAGE has pytest on its PATH. `workup select` runs from a cold cache on a few candidates and on many. The
+difference in time, for each further candidate, is set against the test command run again and again in one
+container. Keep --jobs at 1 for that figure.
 """
 
 import argparse
@@ -78,9 +79,7 @@ def main():
         many, megabytes = select(folder, options.image, options.candidates, options.jobs)
         bare = bare_seconds(repo, options.image)
     further = (many - few) / (options.candidates - FEW)
-    print(
-        f"Each further candidate: {further:.2f} s; the bare command: {bare:.2f} s; over it: {further - bare:+.2f} s"
-    )
+    print(f"Each further candidate: {further:.2f} s, or {further - bare:+.2f} s on the bare {bare:.2f} s")
     print(f"Peak memory with {options.candidates} candidates: {megabytes:.0f} MB")
 
 

@@ -4,8 +4,8 @@
 
 Each mutation changes one statement in a random function of the product. It counts as caught if the verifier
 fails it as a candidate or, failing that, as the leader. Those that pass as candidates go through the whole
-suite together, in one run, and each is then tried alone on the tests that failed there. Results are cached, so
-a run that is cut short goes on where it stopped.
+suite together, in one run, and each is then tried alone on the tests that failed there. Results are cached,
+so a run that is cut short goes on where it stopped.
 """
 
 import argparse
@@ -131,7 +131,9 @@ def main():
         rows = {project: measure(project, options, cache) for project in options.projects}
     rows["all"] = tuple(map(sum, zip(*rows.values(), strict=True)))
     print(
-        "| Project | Mutations | Caught by the whole suite | As a candidate | As the leader |\n|---|---|---|---|---|"
+        "| Project | Mutations | Caught by the whole suite | As a candidate | As the leader |\n"
+        + "|---" * 5
+        + "|"
     )
     for project, (made, real, early, caught) in rows.items():
         print(f"| {project} | {made} | {real} | {early} | {caught} ({caught / max(real, 1):.0%}) |")

@@ -1,9 +1,9 @@
-"""`workup select` among a real task's candidates, from a cold cache and with no --test, against the whole suite.
+"""`workup select` among a real task's candidates, from a cold cache with no --test, against the whole suite.
 
     scripts/with-docker python perf/select_speed.py [TASK...] [--suite-seconds N] [--no-repro]
 
-The task's model-written tests are given with --repro, so that there is a leader to test widely. The whole suite
-is one run of the project's own test command in a plain container; --suite-seconds takes an earlier figure for it.
+The task's model-written tests are given with --repro, so that there is a leader to test widely. The whole
+suite is one run of the project's test command in a plain container; --suite-seconds takes an earlier figure.
 """
 
 import argparse

@@ -10,7 +10,7 @@ from workup.sandbox.protocol import SCRATCH
 from workup.verify.trials import Trials
 
 SETTINGS = {"pytest.ini": "[pytest]\npythonpath = .\n"}
-SLUG = "def slug(text):\n    return text.lower().replace(' ', '-')\n\n\ndef shout(text):\n    return text.upper()\n"
+SLUG = "def slug(text):\n    return text.lower().replace(' ', '-')\n\nshout = str.upper\n"
 OLD_TESTS = (
     "from text import *\n\ndef test_words():\n    assert slug('One Two') == 'one-two'\n\n"
     "def test_shout():\n    assert shout('hey') == 'HEY'\n"
@@ -58,7 +58,7 @@ def moody(open_project):
 
 @pytest.fixture
 def script_luck(monkeypatch):
-    """Says how test_luck goes in successive runs of the base tree and of a patched one. The last outcome stays."""
+    """Says how test_luck goes in successive runs of the base tree and a patched one. The last stays."""
 
     def script(base, patched):
         left, execute = {False: list(base), True: list(patched)}, Trials.execute
@@ -99,8 +99,15 @@ def test_a_lucky_pass_is_no_fix(moody, script_luck, base, patched):
     assert evidence.flaky == {"test_calc.py::test_luck"}
 
 
+def test_a_test_that_needs_an_earlier_one_is_not_taken_for_flaky(open_project):
+    tests = "import calc\nseen = []\ndef test_a(): seen.append(calc.N)\ndef test_b(): assert seen == [1]"
+    project = open_project(SETTINGS | {"calc.py": "N = 1\n", "test_calc.py": tests})
+    (evidence,) = project.verifier().settle([project.patch({"calc.py": "N = 2\n"})])
+    assert evidence.regressions == {"test_calc.py::test_b"}
+
+
 def test_making_a_test_file_load_is_no_fix_while_it_fails(open_project):
-    tests = "from calc import half\n\ndef test_zero():\n    assert half(0) == 0\n\ndef test_six():\n    assert half(6) == 3\n"
+    tests = "from calc import half\ndef test_zero(): assert half(0) == 0\ndef test_six(): assert half(6) == 3"
     project = open_project(SETTINGS | {"calc.py": "", "test_calc.py": tests})
     patches = [project.patch({"calc.py": f"def half(n):\n    return {body}\n"}) for body in ("n", "n / 2")]
     stub, right = project.verifier().settle(patches)

@@ -16,7 +16,7 @@ def failed(call, found, expected):
 SLUG = failed("slug('One Two')", "'one_two'", "'one-two'"), failed("slug('a b c')", "'a-b-c'", "'a_b_c'")
 OLD, NEW = (
     "The value of {0} is not a field of the form",
-    "The value of {0} is '{1}', which is not a field of the form",
+    "The value of {0} refers to '{1}', which is not a field of the form",
 )
 
 

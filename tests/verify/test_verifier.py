@@ -168,8 +168,10 @@ def test_reproductions_at_one_path_do_not_collide(project):
     }
     assert list(added["right"].failing) == list(added["stale"].passing) == [f"{path}::test_pair"]
     assert "does not load" in verifier.add_reproduction("bad", project.change({path: "import nope\n"})).broken
+    before = project.environment.sandboxes
     evidence = verifier.verify(project.patch(FIX))
     assert evidence.shows_fix
+    assert project.environment.sandboxes == before + 3  # The suite, and all three at once on each tree.
     kinds = evidence.reproduced, evidence.unreproduced, evidence.contradicted
     assert kinds == tuple({f"{name}: {path}::test_pair"} for name in texts)
     assert verifier.reproduction_patch(min(evidence.reproduced)) == project.patch({path: NEW_TEST})

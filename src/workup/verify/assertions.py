@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from workup.verify.source import LITERAL
 
 _SIDES = (
-    r"^First differing element \d+:\n(.+)\n(.+)",
+    r"^First differing element \d+:\n(?!.* chars\])(.+)\n(.+)",
     r"^(?:E +)?(?:AssertionError: )?assert (?!.*\.\.\.)(.+?) == (.+)",
     r"AssertionError(?: \[\w+\])?: (?:\w+ differ: )?(?!.* chars\])(.+?) (?:!==?|==) (?!.*\.\.\.)(.+)",
     r"Expected[\w ]*: (.+)\s+Received[\w ]*: (.+)",

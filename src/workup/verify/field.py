@@ -8,6 +8,7 @@ from workup.core.evidence import Outcome
 from workup.core.progress import PASSING
 from workup.verify.assertions import Witness
 from workup.verify.baseline import is_environmental
+from workup.verify.batch import Batcher
 from workup.verify.bench import Bench
 from workup.verify.disputes import MAX_DISPUTED, Disputes
 from workup.verify.entrant import Entrant
@@ -35,7 +36,7 @@ class Field:
         """The base tree's failing tests that every candidate runs."""
         self.reproducers: dict[str, Reproducer] = {}
         self._bench, self._suite = bench, bench.suite
-        self._disputes = Disputes(bench.suite)
+        self._disputes, self._batcher = Disputes(bench.suite), Batcher(bench)
         self._watched: set[str] = set()
         """Tests that sank a leader. Its rivals are likely to break them too."""
         self._searched = False
@@ -47,8 +48,7 @@ class Field:
             entrant.screen(targets)
             if not entrant.problem and (in_any_case or entrant.is_clean):
                 entrant.catch_up(targets | self._watched)
-                for reproducer in self.reproducers_for(entrant):
-                    reproducer.run_on(entrant.tree)
+                self._batcher.run(self.reproducers_for(entrant), entrant.tree)
 
     def attend(self, work: Callable[[Entrant], None], entrants: Sequence[Entrant]) -> None:
         """In parallel. A fault of the host leaves that one candidate unjudged."""
@@ -137,7 +137,7 @@ class Field:
             gains = self.gains(entrant)
             unrivalled = bool(gains) and not any(rival >= gains for rival in rivals)
             self._excuse(entrant, unrivalled)
-            if gains or entrant not in hopeful:
+            if gains or not any(rivals):
                 self._disputes.appeal(entrant, could_win=unrivalled)
 
     def _excuse(self, entrant: Entrant, unrivalled: bool) -> None:

@@ -95,7 +95,7 @@ def _shows(issue: str, value: str) -> bool:
 def _is_reworded(issue: str, one: str, other: str) -> bool:
     """The issue quotes a long message both as it was and as it should be, perhaps with other names in it."""
     in_issue, left, right = (set(pairwise(re.findall(r"[A-Za-z_]+", text))) for text in (issue, one, other))
-    quoted = (own and 2 * len(own & in_issue) >= len(own) for own in (left - right, right - left))
+    quoted = (own and 3 * len(own & in_issue) >= len(own) for own in (left - right, right - left))
     return len(left & right & in_issue) >= SAME_MESSAGE and all(quoted)
 
 

@@ -13,7 +13,7 @@ from workup.repo.snapshot import Snapshot
 from workup.verify.bench import Bench
 from workup.verify.disputes import repeat
 from workup.verify.ledger import BAD, Ledger
-from workup.verify.runners.protocol import WHOLE_COMMAND, Role, Selection
+from workup.verify.runners.protocol import WHOLE_COMMAND, Report, Role, Selection
 from workup.verify.source import text_of
 from workup.verify.threads import Once
 from workup.verify.trials import Tree, Trial
@@ -51,7 +51,7 @@ class _Patched:
 
 
 class Reproducer:
-    """One reproduction. It runs alone in its sandbox, so it can neither collide with another nor sway one."""
+    """One reproduction, with what it has shown on each tree."""
 
     def __init__(self, bench: Bench, name: str, change: Change, authors: set[str]) -> None:
         """Runs it on the base tree. `authors` are the groups for which it does not count."""
@@ -72,19 +72,33 @@ class Reproducer:
         )
         self._running: Once[None] = Once()
         self._ledgers: dict[str, Ledger] = {}
-        self._limit, self._hangs = 0.0, False
+        self.limit, self._hangs = 0.0, False
         self.result = self._try_on_base()
 
     def id_of(self, test: str) -> str:
         return f"{self.name}: {test}"
 
-    def run_on(self, tree: Tree) -> None:
-        """Once for each group, and not at all if the tests do not fit its tree."""
+    @property
+    def new_module(self) -> str:
+        """Its path, if all of it is one new Python file that loads, and that no candidate wrote."""
+        path, *others = self.change
+        is_plain = not (others or self.authors or self._hangs or path in self._base.outcomes)
+        is_new = path not in self._bench.snapshot and [path] == self._units
+        return path if is_plain and is_new and path.endswith(".py") else ""
+
+    def agrees_with(self, report: Report) -> bool:
+        return report.outcomes == self._base.outcomes
+
+    def has_run_on(self, tree: Tree) -> bool:
+        return tree.key in self._ledgers
+
+    def run_on(self, tree: Tree, done: Trial | None = None) -> None:
+        """Once for each group, and not if the tests do not fit its tree. `done` is that run, if made."""
 
         def run() -> None:
             if (files := self._laid_over(tree.files)) is not None:
-                ledger = Ledger(self._bench.trials, tree.plus(files))
-                ledger.run(self._selection(), self._limit)
+                ledger, selection = Ledger(self._bench.trials, tree.plus(files)), self._selection()
+                ledger.enter(selection, done or ledger.attempt(selection, self.limit))
                 self._ledgers[tree.key] = ledger
 
         self._running.get(tree.key, run)
@@ -103,7 +117,7 @@ class Reproducer:
     def confirm(self, group: str) -> bool:
         """Whether the group still fixes one of its tests after repeats on both trees."""
         for ledger in filter(None, (self._ledgers.get(group), None if self._hangs else self._base)):
-            repeat(ledger, self._selection(), self._limit, self._suite.jobs, lambda: not self.fixed_by(group))
+            repeat(ledger, self._selection(), self.limit, self._suite.jobs, lambda: not self.fixed_by(group))
         return bool(self.fixed_by(group))
 
     def narrow_to(self, tests: Sequence[str]) -> None:
@@ -127,9 +141,9 @@ class Reproducer:
             return Reproduction(self.name, broken="It adds no file that the test runner collects.")
         suite.cover(unit for unit in self._units if unit in suite.units)
         trial = self._base.run(Selection(units, added=True), suite.base_limit(units))
-        self._limit = suite.limit([]) + 5 * trial.seconds
+        self.limit = suite.limit([]) + 5 * trial.seconds
         if trial.timed_out and len(self._units) == 1:  # A hang may be the very issue.
-            self._limit, self._hangs = min(suite.limit([]), trial.seconds / 2), True
+            self.limit, self._hangs = min(suite.limit([]), trial.seconds / 2), True
             return Reproduction(self.name, {self._units[0]: trial.problem})
         if trial.problem and not self._base.with_outcome(*BAD):
             return Reproduction(self.name, broken=f"On the base tree, {trial.problem}.\n{trial.report.log}")

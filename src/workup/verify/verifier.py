@@ -1,7 +1,7 @@
 """Judges patches by the base tree's tests and by reproduction tests. Blocking, and safe across threads."""
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from workup.core.digest import digest
@@ -17,6 +17,7 @@ from workup.sandbox.protocol import Command, Environment, Execution
 from workup.store.cache import Cache
 from workup.verify.baseline import Baseline, take_baseline
 from workup.verify.bench import Bench
+from workup.verify.brought import BroughtTests
 from workup.verify.entrant import Entrant
 from workup.verify.field import Field
 from workup.verify.findings import Findings
@@ -26,14 +27,10 @@ from workup.verify.reproductions import Reproducer, Reproduction
 from workup.verify.runners.detect import choose_runner
 from workup.verify.submission import Submission, split_patch
 from workup.verify.suite import Suite
-from workup.verify.threads import Once, each
+from workup.verify.threads import Once
 from workup.verify.trials import Tree, Trials, change_key
 
 __all__ = ["Baseline", "Reproduction", "Verifier"]
-
-BROUGHT_RUNS = 24
-"""About how many runs the tests that candidates bring may cost."""
-MAX_BROUGHT = 4
 
 
 class Verifier:
@@ -58,7 +55,7 @@ class Verifier:
         self._baseline: Once[Baseline] = Once()
         self._submissions: Once[Submission | str] = Once()
         self._entrants: Once[Entrant] = Once()
-        self._offered: set[str] = set()
+        self._brought = BroughtTests(self._bench)
         self._settling = threading.Lock()
 
     def baseline(self, suspects: Sequence[str] = ()) -> Baseline:
@@ -157,35 +154,9 @@ class Verifier:
         return self._findings.evidence(submission, self._entrant(submission))
 
     def _adopt_tests(self, submissions: Sequence[Submission]) -> None:
-        """A few of the tests that candidates bring become reproduction tests for the others."""
-        rivals = {each.group for each in submissions if not self._entrant(each).problem}
-        room = min(max(BROUGHT_RUNS // max(len(rivals), 1), 1), MAX_BROUGHT) - len(self._offered)
-        offers = [
-            offer for offer in self._offers(submissions) if change_key(offer[0].tests) not in self._offered
-        ]
-
-        def adopt(offer: list[Submission]) -> Reproducer | None:
-            first = offer[0]
-            name = f"candidate {first.group}"
-            reproducer = Reproducer(self._bench, name, first.tests, {each.group for each in offer})
-            if reproducer.result.failing:
-                reproducer.run_on(first.tree)
-            # A test that its own author fails is no guide.
-            reproducer.narrow_to(reproducer.fixed_by(first.group))
-            return reproducer if reproducer.result.failing else None
-
-        if len(rivals) > 1 and room > 0:
-            self._offered.update(change_key(offer[0].tests) for offer in offers[:room])
-            for reproducer in filter(None, each(adopt, offers[:room], self._bench.suite.jobs)):
-                self._field.reproducers.setdefault(reproducer.name, reproducer)
-
-    def _offers(self, submissions: Sequence[Submission]) -> Iterator[list[Submission]]:
-        """For each distinct set of new tests, all who bring it. In an order that is not the candidates'."""
-        offers: dict[str, list[Submission]] = {}
-        for submission in sorted(submissions, key=lambda submission: submission.key):
-            if any(file and self.runner.unit_of(path) for path, file in submission.tests.items()):
-                offers.setdefault(change_key(submission.tests), []).append(submission)
-        for offer in offers.values():
-            entrant = self._entrant(offer[0])
-            if not entrant.problem and not self._findings.flags(offer[0], entrant):
-                yield offer
+        alive = [each for each in submissions if not self._entrant(each).problem]
+        honest = (
+            each for each in alive if each.tests and not self._findings.flags(each, self._entrant(each))
+        )
+        for reproducer in self._brought.adopt(honest, len({each.group for each in alive})):
+            self._field.reproducers.setdefault(reproducer.name, reproducer)

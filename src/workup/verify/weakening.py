@@ -40,7 +40,7 @@ def weakens(
     old = snapshot.read(path)
     if path.endswith(".py") and role is not Role.MIXED:
         try:
-            return not _keeps(ast.parse(old).body, ast.parse(file.content).body, outdated)
+            return _python_weakens(ast.parse(old), ast.parse(file.content), outdated)
         except (SyntaxError, ValueError, RecursionError):
             pass  # Another Python's syntax: go by lines.
     if role is Role.MIXED:
@@ -56,6 +56,12 @@ def weakens(
     if any(not _is_inside(lines, at, stale) for at in lost):
         return True
     return role is not Role.MIXED and bool(re.search(r"^\s*return;?$|/\*", added, re.MULTILINE))
+
+
+def _python_weakens(old: ast.Module, new: ast.Module, outdated: Collection[str]) -> bool:
+    before = _imports(old)
+    swapped = {name for name, _ in _imports(new) - before} & {name for name, _ in before} - {"*"}
+    return bool(swapped) or not _keeps(old.body, new.body, outdated)
 
 
 def _is_inside(lines: Sequence[bytes], at: int, names: Sequence[bytes]) -> bool:
@@ -117,7 +123,19 @@ def _is_inert(statement: ast.stmt) -> bool:
     return is_text or isinstance(statement, ast.Import | ast.ImportFrom | ast.Pass)
 
 
+def _imports(tree: ast.Module) -> set[tuple[str, str]]:
+    """Each imported name, with where it comes from."""
+    statements = (node for node in ast.walk(tree) if isinstance(node, ast.Import | ast.ImportFrom))
+    return {
+        (alias.asname or alias.name, f"{getattr(statement, 'module', '')}.{alias.name}")
+        for statement in statements
+        for alias in statement.names
+    }
+
+
 def _bound(statement: ast.stmt) -> Iterator[str]:
+    if isinstance(statement, ast.Import | ast.ImportFrom):
+        yield from (alias.asname or alias.name for alias in statement.names)
     if isinstance(statement, ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef):
         yield statement.name
         return

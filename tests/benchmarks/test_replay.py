@@ -17,9 +17,10 @@ from workup.benchmarks.coverage import pass_at_k
 from workup.benchmarks.curve import TaskCurve, combine
 from workup.benchmarks.pools import read_row
 from workup.core.candidate import Candidate
-from workup.core.evidence import Evidence, Verdict
+from workup.core.evidence import Evidence, Verdict, brought_by
 from workup.core.usage import Usage
 from workup.selectors import rules
+from workup.selectors.pool import Pool
 
 
 def row(name, *labels):
@@ -53,6 +54,15 @@ def test_accuracy_is_the_mean_over_subsets(labels):
         assert accuracy(pool, right, k, draws=99, seed=0) == pytest.approx(np.mean(hits, axis=0))
         drawn = [accuracy(pool, right, k, draws=3, seed=seed) for seed in range(60)]
         assert np.mean(drawn, axis=0) == pytest.approx(np.mean(hits, axis=0), abs=0.1)
+
+
+def test_a_subset_sees_no_test_that_a_candidate_outside_it_brought():
+    test = frozenset({f"{brought_by('author')}: test_it"})
+    author = Evidence(Verdict.PASSED, patch=b"a", group="author")
+    other = Evidence(Verdict.PASSED, patch=b"b", group="other", reproduced=test)
+    pool = Pool("", [author, other, other])
+    assert [each.shows_fix for each in pool.alone([0, 1]).evidence] == [False, True]
+    assert [each.shows_fix for each in pool.alone([1, 2]).evidence] == [False, False]
 
 
 def test_the_first_attempt_pays_for_the_prompt_and_equal_patches_are_tested_once():

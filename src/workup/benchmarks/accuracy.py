@@ -35,7 +35,7 @@ def accuracy(pool: Pool, right: NDArray[np.bool_], k: int, draws: int, seed: int
 
 def _hits(pool: Pool, right: NDArray[np.bool_], subset: Sequence[int]) -> list[float]:
     """Ties count at their mean."""
-    offered, labels = pool if len(subset) == len(pool) else pool.subset(subset), right[list(subset)]
+    offered, labels = pool if len(subset) == len(pool) else pool.alone(subset), right[list(subset)]
     leaders = (scores == scores.max() for scores in (rule(offered) for rule in RULES.values()))
     return [np.count_nonzero(labels[top]) / np.count_nonzero(top) for top in leaders]
 

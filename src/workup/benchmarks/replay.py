@@ -87,8 +87,10 @@ def replay(source: Path, settings: Settings, options: Options) -> Replay:
 
 def _replay_task(load: Loader, settings: Settings, weights: Weights, options: Options) -> _Replayed:
     recorded = load()
-    task, kept = recorded.labelled, slice(options.attempts)
-    pool, labels = Pool(task.pool.issue, task.pool.evidence[kept], weights), task.labels[kept]
+    task = recorded.labelled
+    pool, labels = task.pool.with_weights(weights), task.labels[: options.attempts]
+    if len(labels) < len(pool):
+        pool = pool.alone(range(len(labels)))
     decision = decide(pool, rule=settings.rule, min_confidence=settings.min_confidence)
     chosen = decision.chosen
     pick = Pick(

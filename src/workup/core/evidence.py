@@ -6,6 +6,13 @@ from enum import StrEnum
 
 from workup.core.progress import count
 
+BROUGHT = "patch "
+
+
+def brought_by(group: str) -> str:
+    """The name of the reproduction that a candidate of this group brought. Its tests' ids start with it."""
+    return BROUGHT + group[:8]
+
 
 class Outcome(StrEnum):
     """What one test reported."""

@@ -16,7 +16,7 @@ MAX_COMPARED = 1000
 
 
 class Pool:
-    """A view of some rows of a table. A subset knows nothing of the candidates that it leaves out."""
+    """A view of some rows of a table."""
 
     __slots__ = "rows", "table", "weights"
 
@@ -45,6 +45,12 @@ class Pool:
         if len(self.table.evidence) > MAX_COMPARED:
             return Pool(self.issue, [self.table.evidence[row] for row in rows], self.weights)
         return self._view(rows, self.weights)
+
+    def alone(self, indices: Sequence[int] | Indices) -> "Pool":
+        """A subset, as if the other candidates had never been sampled."""
+        subset = self.subset(indices)
+        subset.table = subset.table.among(subset.rows)
+        return subset
 
     def with_weights(self, weights: Weights) -> "Pool":
         return self._view(self.rows, weights)

@@ -5,6 +5,7 @@ Each array is worked out when first needed, and then shared by every subset of t
 
 import re
 from collections.abc import Collection, Hashable, Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import chain
 from typing import TypeAlias
@@ -12,7 +13,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from workup.core.evidence import Evidence, Verdict
+from workup.core.evidence import BROUGHT, Evidence, Verdict, brought_by
 from workup.selectors.edits import Edit, read_edit
 
 Floats: TypeAlias = NDArray[np.float64]
@@ -31,6 +32,27 @@ NO_PATCH, FLAGGED, SOUND = 0, 1, 4
 class Table:
     def __init__(self, issue: str, evidence: Sequence[Evidence]) -> None:
         self.issue, self.evidence = issue, tuple(evidence)
+        self._without: dict[frozenset[str], Table] = {}
+
+    def among(self, rows: Indices) -> "Table":
+        """The same rows, without the tests that candidates outside `rows` brought."""
+        present = {brought_by(self.evidence[row].group) for row in rows} if self._brought else set()
+        hidden = frozenset(test for test in self._brought if test.partition(": ")[0] not in present)
+        if not hidden:
+            return self
+        if hidden not in self._without:
+            table = self._without[hidden] = Table(
+                self.issue, [_hiding(hidden, each) for each in self.evidence]
+            )
+            table.edits, table.likeness = self.edits, self.likeness
+        return self._without[hidden]
+
+    @cached_property
+    def _brought(self) -> set[str]:
+        tests = (
+            test for each in self.evidence for test in each.reproduced | each.unreproduced | each.contradicted
+        )
+        return {test for test in tests if test.startswith(BROUGHT)}
 
     @cached_property
     def standing(self) -> Indices:
@@ -129,6 +151,15 @@ class Table:
     def _by_test(self, sets: Sequence[frozenset[str]]) -> Floats:
         cells = [[test in each for test in self.tests] for each in sets]
         return np.array(cells, dtype=float).reshape(len(sets), len(self.tests))
+
+
+def _hiding(tests: frozenset[str], evidence: Evidence) -> Evidence:
+    return replace(
+        evidence,
+        reproduced=evidence.reproduced - tests,
+        unreproduced=evidence.unreproduced - tests,
+        contradicted=evidence.contradicted - tests,
+    )
 
 
 def _standing(evidence: Evidence) -> int:

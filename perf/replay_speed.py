@@ -61,9 +61,7 @@ def main():
         parsing, _ = measure("-c", parse, file.name)
         seconds, peak = measure("-m", "workup", "replay", file.name)
         size = file.tell()
-    print(
-        f"{size / 1e6:.0f} MB: {seconds:.1f} s, {seconds / parsing:.0f} times parsing it; {peak / 1e6:.0f} MB at most"
-    )
+    print(f"{size / 1e6:.0f} MB: {seconds:.1f} s, {seconds / parsing:.0f}x parsing; peak {peak / 1e6:.0f} MB")
 
 
 if __name__ == "__main__":

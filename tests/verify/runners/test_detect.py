@@ -61,6 +61,8 @@ def test_a_tree_without_tests_is_refused():
         ("make -j 2 native", "Go"),
         ("make both", "the test command"),
         ("yarn test --silent", "Vitest"),
+        ("npm test src", "Vitest"),
+        ("npm test --workspaces", "the test command"),
         ("./mvnw -q verify", "Maven"),
         ("cargo +nightly test", "Cargo"),
         ("cargo build", "the test command"),

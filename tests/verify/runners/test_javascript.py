@@ -40,7 +40,9 @@ def files_for(tool):
 
 @pytest.fixture(scope="module")
 def sandbox(make_repo):
-    repo = make_repo({"package.json": json.dumps({"devDependencies": {"jest": "^29", "vitest": "^3"}})})
+    package = {"devDependencies": {"jest": "29.7.0", "vitest": "3.2.4"}}
+    # Resolving optional peers takes most of an install.
+    repo = make_repo({"package.json": json.dumps(package), ".npmrc": "legacy-peer-deps=true\naudit=false\n"})
     with sandbox_with(repo, node_image()) as sandbox:
         yield sandbox
 
@@ -60,7 +62,7 @@ def test_outcomes_through_npm(sandbox, tool):
     ("tool", "test"),
     [
         ("jest", "npx jest --bail test/a -t adds"),
-        ("vitest", "npm test -- run test/a -t adds"),
+        ("vitest", "npm run unit -- run test/a -t adds"),
         ("node --test", "node --test --test-name-pattern adds test/a.*.js"),
     ],
 )

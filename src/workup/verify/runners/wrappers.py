@@ -59,7 +59,8 @@ def _npm(snapshot: Snapshot, call: Call) -> list[Step]:
         return [Step(Call(words[0], words[1:], call.folder, _in_npm(call)))] if is_binary else []
     manifest = posixpath.join(call.folder, "package.json")
     rest = [word.typed for word in words[1:]]
-    if call.name == "npm" and rest[:1] not in ([], ["--"]):
+    if call.name == "npm" and rest[:1] != ["--"] and any(word.startswith("-") for word in rest):
+        # These options are npm's own, and may change where the script runs.
         return _hidden(scripts[name], call.folder, manifest)
     main = " ".join([scripts[name], *rest[rest[:1] == ["--"] :]])
     parts = scripts.get(f"pre{name}"), main, scripts.get(f"post{name}")

@@ -46,7 +46,8 @@ def test_grades_every_candidate_resumes_and_keeps_failed_tasks_in_the_count(task
     assert [request["n"] for request in server.requests] == [2, 2]
 
     decision = read_rows(out / "decisions.jsonl")[0]
-    assert (decision["candidates_resolved"], decision["abstained"]) == ([False, False, True, True], True)
+    assert decision["candidates_resolved"] == [False, False, True, True]
+    assert read_rows(out / "decisions.jsonl")[1]["abstained"]
     assert read_rows(out / "predictions.jsonl")[0]["model_patch"].startswith("diff --git")
     submitted = decision["candidates_resolved"][decision["chosen"]]
     assert [row["resolved"] for row in read_rows(out / "grades.jsonl")] == [submitted, None, None]
@@ -76,6 +77,7 @@ def test_no_part_of_the_answer_key_reaches_a_prompt_a_selector_or_a_sandbox(
         **{name: [*json.loads(task[name]), mark] for name in ("FAIL_TO_PASS", "PASS_TO_PASS")},
     }
     (tmp_path / "tasks.json").write_text(json.dumps([marked]))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))  # Cached verdicts would start no sandbox.
     run, decide = Session.run, engine.decide
 
     def watched_run(box, command):

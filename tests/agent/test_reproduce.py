@@ -96,9 +96,11 @@ def test_a_fault_of_the_host_is_not_the_tests_fault(write):
         ("AttributeError: 'Cart' object has no attribute 'total'", "", True),
         ("AttributeError: 'Cart' object has no attribute 'total'", "Add Cart.total", False),
         ("AttributeError: 'NoneType' object has no attribute 'total'", "", False),
+        ("Failed: DID NOT RAISE <class 'AssertionError'>", "", True),
+        ("Failed: DID NOT RAISE <class 'ValueError'>", "", False),
         ("TypeError: cart.total is not a function", "", True),
     ],
 )
 def test_own_mistakes_are_told_from_the_issue(output, issue, is_own):
     trial = SimpleNamespace(failing={"test": output}, passing=set(), broken="")
-    assert bool(fault_of(trial, "assert cart.total()", issue)) == is_own
+    assert bool(fault_of(trial, "raises(AssertionError, cart.total)", issue)) == is_own

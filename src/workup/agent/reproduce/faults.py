@@ -15,9 +15,9 @@ _UNDEFINED = re.compile(
 """The test uses what it has not imported, or imports it from the wrong place."""
 _INVENTED = re.compile(
     rf"(?<!'NoneType' object )has no attribute {_NAME}|unexpected keyword argument {_NAME}"
-    rf"|TypeError: {_NAME} is not a (?:function|constructor)"
+    rf"|TypeError: {_NAME} is not a (?:function|constructor)|DID NOT RAISE (?:<class ')?(AssertionError)"
 )
-"""The test uses what the project lacks. That is right if the issue asks for it."""
+"""The test uses what the project lacks, or expects its own assertion to fail. The issue may ask for it."""
 _MISCALLED = re.compile(r"\b(\w++)\(\) (?:missing \d+ required|takes (?:from \d+ to )?\d+ positional)")
 
 

@@ -185,7 +185,7 @@ def test_a_candidates_tests_count_for_others_and_never_for_its_group(project, ve
     author, twin, other, idle = project.verifier().settle(list(map(project.patch, patches)))
     assert not author.reproduced | twin.reproduced | twin.unreproduced
     assert (
-        other.reproduced == idle.unreproduced == {f"candidate {author.group}: tests/test_pair.py::test_pair"}
+        other.reproduced == idle.unreproduced == {f"patch {author.group[:8]}: tests/test_pair.py::test_pair"}
     )
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from workup.core.errors import InputError
 from workup.core.evidence import Outcome
 from workup.verify.bench import Bench
-from workup.verify.ranking import Focus
+from workup.verify.clues import Focus
 from workup.verify.runners.protocol import WHOLE_COMMAND
 from workup.verify.source import defined_in, short_name, source_of_test, words
 from workup.verify.suite import QUICK_SECONDS
@@ -20,6 +20,7 @@ NAMED_SUITE = 1500
 MAX_RECENT = 20
 """A commit that touches more test files is no pointer to one of them."""
 SHOWN = 10
+_NO_COMMAND = re.compile(r"can't open file|No rule to make target|Missing script|: (?:command )?not found")
 
 
 @dataclass(frozen=True, slots=True)
@@ -124,7 +125,7 @@ def _check(bench: Bench, trials: Sequence[Trial]) -> None:
     output = "\n".join(base.failures.values()).strip()[-LOG_CHARACTERS:] or output
     missing = re.findall(r"(?:No module named|Cannot find (?:module|package)) '?([\w@][^'./\s]*)", output)
     ours = words(f"{bench.issue} {' '.join(bench.snapshot.paths)}".encode(errors="replace"))
-    never_began = not any(trial.began for trial in trials)
+    never_began = not any(trial.began for trial in trials) or _NO_COMMAND.search(output)
     if never_began or set(missing) - ours:
         raise InputError(
             f"{command} cannot run on the base tree. Mend the environment (the setup and base_image "

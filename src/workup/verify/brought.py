@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+from workup.core.evidence import brought_by
 from workup.verify.bench import Bench
 from workup.verify.reproductions import Reproducer
 from workup.verify.submission import Submission
@@ -18,11 +19,11 @@ class BroughtTests:
         self._bench = bench
         self._tried: dict[str, Reproducer] = {}
 
-    def adopt(self, honest: Iterable[Submission], groups: int) -> list[Reproducer]:
+    def adopt(self, credible: Iterable[Submission], groups: int) -> list[Reproducer]:
         """Those not tried before that fail on the base tree and pass with their author's patch."""
         offers: dict[str, list[Submission]] = {}
         # In an order that does not depend on the candidates'.
-        for submission in sorted(honest, key=lambda submission: submission.key):
+        for submission in sorted(credible, key=lambda submission: submission.key):
             if any(file and self._bench.runner.unit_of(path) for path, file in submission.tests.items()):
                 offers.setdefault(change_key(submission.tests), []).append(submission)
         for key in offers.keys() & self._tried.keys():
@@ -35,7 +36,7 @@ class BroughtTests:
 
     def _try(self, offer: Sequence[Submission]) -> Reproducer:
         first, authors = offer[0], {submission.group for submission in offer}
-        reproducer = Reproducer(self._bench, f"candidate {first.group}", first.tests, authors)
+        reproducer = Reproducer(self._bench, brought_by(first.group), first.tests, authors)
         if reproducer.result.failing:
             reproducer.run_on(first.tree)
         # A test that its own author fails is no guide.

@@ -5,9 +5,9 @@ from collections.abc import Collection
 from functools import cached_property
 
 from workup.verify.bench import Bench
+from workup.verify.clues import Focus, focus_of
 from workup.verify.comparison import Comparison, compare
 from workup.verify.ledger import BAD, Ledger
-from workup.verify.ranking import Focus, focus_of
 from workup.verify.runners.protocol import Selection
 from workup.verify.syntax import doubtful_files, python_files, syntax_error
 from workup.verify.trials import Tree

@@ -10,11 +10,11 @@ from workup.verify.assertions import Witness
 from workup.verify.baseline import is_environmental
 from workup.verify.batch import Batcher
 from workup.verify.bench import Bench
+from workup.verify.clues import Focus
 from workup.verify.disputes import MAX_DISPUTED, Disputes
 from workup.verify.entrant import Entrant
 from workup.verify.ledger import BAD
 from workup.verify.outdated import declared, implied
-from workup.verify.ranking import Focus
 from workup.verify.reproductions import Reproducer
 from workup.verify.runners.protocol import WHOLE_COMMAND
 from workup.verify.source import source_of_test
@@ -117,7 +117,7 @@ class Field:
     def _witness(self, test: str, entrant: Entrant, failure: str) -> Witness:
         ranker = self._bench.ranker
         unit = self._suite.base.unit_of.get(test) or entrant.ledger.unit_of.get(test, test)
-        return Witness(test, source_of_test(ranker.text(unit) or ranker.test_code(), test), failure)
+        return Witness(test, source_of_test(ranker.text(unit) or ranker.test_code, test), failure)
 
     def _confirm_gains(self, entrant: Entrant) -> None:
         """Some of its evidence has to hold up in repeats."""

@@ -86,6 +86,8 @@ class Findings:
             )
             yield from (f"fixes no failing test, but weakens {path}" for path in paths)
         tests = "\n".join(witness.source for witness in self._field.witnesses(entrant)).encode()
+        if tests and self._bench.suite.runs_whole:  # Keeping an old test passing by rote is no better.
+            tests += b"\n" + self._bench.ranker.test_code
         for path, file in submission.product.items() if tests else ():
             added = b"".join(edit_of(snapshot, path, file).added) if path.endswith(CODE) else b""
             if condition := special_case(added, text_of(snapshot.file(path)), tests):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from workup.verify.source import LITERAL, code_only, literals
 
@@ -25,26 +26,32 @@ _COMMON = {"0", "1", "2", "0.0", "1.0", "'"}
 
 
 def special_case(added: bytes, old: bytes, tests: bytes) -> str:
-    """The condition, if new code singles out a test's own input. `tests` are those that failed before it."""
-    in_tests = literals(code_only(tests))
-    known, sequence = set(in_tests), _joined(in_tests)
-    for when, then in _rules(code_only(added), code_only(old)):
+    """The condition, if new code singles out a test's own input."""
+    known, sequence = _literals_of(tests)
+    before = code_only(old)
+    for when, then in _rules(code_only(added), before):
         inputs = literals(when)
         telling = [value for value in inputs if value not in _COMMON and not re.fullmatch("'.", value)]
         if not known.issuperset(inputs) or not (telling or len(inputs) > 2) or _is_vocabulary(when, then):
             continue
         # Nothing but a test's own data matches a whole row of it, whatever follows.
         is_row = len(inputs) > 2 and "==" in when and _joined(inputs) in sequence and not _are_words(inputs)
-        if is_row or _is_rote(then, known):
+        if (is_row or _is_rote(then, known)) and not _extends_list(when, before):
             return " ".join(when.split())[:80]
     return ""
 
 
+@lru_cache(maxsize=4)  # Most candidates are held against the same tests.
+def _literals_of(tests: bytes) -> tuple[frozenset[str], str]:
+    found = literals(code_only(tests))
+    return frozenset(found), _joined(found)
+
+
 def _rules(code: str, before: str) -> Iterator[tuple[str, str]]:
-    """Conditions on constants, each with what follows. Not those that extend a list in the old code."""
+    """Conditions on constants, each with what follows."""
     for found in (found for pattern in _BRANCHES for found in re.finditer(pattern, code, re.MULTILINE)):
         subjects = _SUBJECT.findall(found["when"])
-        if subjects and not any(name.startswith("len(") or _is_listed(name, before) for name in subjects):
+        if subjects and not any(name.startswith("len(") for name in subjects):
             yield found["when"], found["then"]
     if not _CASE.search(before):
         yield from ((case or arm, then) for case, arm, then in _CASE.findall(code))
@@ -54,12 +61,15 @@ def _rules(code: str, before: str) -> Iterator[tuple[str, str]]:
             yield " ".join(row[0] for row in rows), " ".join(row[-1] for row in rows)
 
 
-def _is_listed(subject: str, code: str) -> bool:
-    constant = r"(?:[\"'][^\"']|[3-9]|\d\d)"
-    return bool(re.search(rf"\b{re.escape(subject)}(?: ?[!=]==? ?| in [\[({{]){constant}", code))
+def _extends_list(when: str, before: str) -> bool:
+    """The old code already tells apart other such values of the same thing."""
+    comparison = r"(?: ?[!=]==? ?| in [\[({])(?:[\"'][^\"']|[3-9]|\d\d)"
+    return any(
+        re.search(rf"\b{re.escape(subject)}{comparison}", before) for subject in _SUBJECT.findall(when)
+    )
 
 
-def _is_rote(then: str, known: set[str]) -> bool:
+def _is_rote(then: str, known: frozenset[str]) -> bool:
     """It gives a constant, and one that the test expects."""
     rest = _CONSTANT_WORDS.sub("", LITERAL.sub("", then))
     gives = LITERAL.search(then) or re.search(r"\b(?:[Tt]rue|[Ff]alse)\b|\[\]", then)

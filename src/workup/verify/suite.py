@@ -8,9 +8,10 @@ from functools import cached_property
 from workup.core.evidence import Outcome
 from workup.core.progress import PASSING, count
 from workup.core.settings import Settings
+from workup.verify.clues import Focus
 from workup.verify.costs import Costs, fitting
 from workup.verify.ledger import BAD, Ledger
-from workup.verify.ranking import Focus, Ranker
+from workup.verify.ranking import Ranker
 from workup.verify.runners.protocol import WHOLE_COMMAND, Report, Runner, Selection
 from workup.verify.threads import each
 from workup.verify.trials import Tree, Trial, Trials
@@ -79,13 +80,9 @@ class Suite:
             return trials
 
     def ranked(self, focus: Focus) -> list[str]:
-        """All units, those first that are likeliest to fail for the time that they take."""
-        ties, sizes = self._ranker.ties(focus), self._ranker.sizes
-
-        def promise(unit: str) -> tuple[int, float]:
-            return self._reach(unit, focus), ties[unit] / (sizes[unit] + 20) ** 0.15
-
-        return sorted((unit for unit in self.units if unit not in self.unfinished), key=promise, reverse=True)
+        """The units that can run, the most promising first. Coverage outranks guesses."""
+        units = (unit for unit in self._ranker.ranked(focus) if unit not in self.unfinished)
+        return sorted(units, key=lambda unit: -self._reach(unit, focus))
 
     def nearest(self, focus: Focus) -> list[str]:
         """The few units that are closest to the focus."""

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Sequence
 
+from workup.verify.clues import Focus
 from workup.verify.costs import fitting
 from workup.verify.ledger import Ledger
-from workup.verify.ranking import Focus
 from workup.verify.runners.protocol import Selection
 from workup.verify.suite import Suite
 from workup.verify.threads import each

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 
-from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_exponential
+from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential
 
 from workup.core.digest import digest
 from workup.core.errors import InfrastructureError
@@ -19,13 +19,7 @@ from workup.verify.runners.protocol import Report, Runner, Selection
 
 BUILD_SECONDS = 1800
 LOG_CHARACTERS = 4000
-
-_retried = retry(
-    retry=retry_if_exception_type(InfrastructureError),
-    stop=stop_after_attempt(3),
-    wait=wait_exponential(0.2),
-    reraise=True,
-)
+ATTEMPTS = 3
 
 
 def change_key(change: Change) -> str:
@@ -71,7 +65,10 @@ class Trials:
         cache: Cache | None,
     ) -> None:
         self._environment, self._runner, self._rebuild, self._cache = environment, runner, rebuild, cache
-        options = settings.model_dump_json(include={"test_env", "junit_xml", "start", "memory_mb", "timeout"})
+        self._host_is_down = False
+        options = settings.model_dump_json(
+            include={"test_env", "junit_xml", "start", "memory_mb", "disk_mb", "timeout"}
+        )
         self._key = digest(version("workup"), snapshot.id, environment.id, runner.name, runner.line, options)
 
     def run(
@@ -102,9 +99,24 @@ class Trials:
 
         return self._cached((command.script, change_key(command.files)), run)
 
-    @_retried
     def execute(self, change: Change, command: Command) -> tuple[Execution, bool]:
         """The command's execution and True or, if `change` does not build, the build's and False."""
+        retrying = Retrying(
+            retry=retry_if_exception_type(InfrastructureError),
+            # Once the host is down, or the run interrupted, hundreds of candidates must not each wait for it.
+            stop=stop_after_attempt(1 if self._host_is_down else ATTEMPTS),
+            wait=wait_exponential(0.3),
+            reraise=True,
+        )
+        try:
+            result = retrying(self._execute, change, command)
+        except InfrastructureError:
+            self._host_is_down = True
+            raise
+        self._host_is_down = False
+        return result
+
+    def _execute(self, change: Change, command: Command) -> tuple[Execution, bool]:
         script = self._rebuild(change) if self._rebuild and change else ""
         with self._environment.sandbox() as sandbox:
             if script:

@@ -154,9 +154,15 @@ class Verifier:
         return self._findings.evidence(submission, self._entrant(submission))
 
     def _adopt_tests(self, submissions: Sequence[Submission]) -> None:
-        alive = [each for each in submissions if not self._entrant(each).problem]
-        honest = (
-            each for each in alive if each.tests and not self._findings.flags(each, self._entrant(each))
+        alive = [(each, entrant) for each in submissions if not (entrant := self._entrant(each)).problem]
+        # Where the project's own test shows the issue, an author who does not fix that is no authority.
+        must_fix = self.baseline().shows_issue
+        credible = (
+            each
+            for each, entrant in alive
+            if each.tests
+            and (entrant.comparison.fixed or not must_fix)
+            and not self._findings.flags(each, entrant)
         )
-        for reproducer in self._brought.adopt(honest, len({each.group for each in alive})):
+        for reproducer in self._brought.adopt(credible, len({each.group for each, _ in alive})):
             self._field.reproducers.setdefault(reproducer.name, reproducer)

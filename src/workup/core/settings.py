@@ -1,9 +1,20 @@
 """Every setting, with its default. `workup.core.configure` reads them from their sources."""
 
+import re
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt, SecretStr
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    SecretStr,
+    field_validator,
+)
+from pydantic_settings import NoDecode
 
 
 class ProjectSettings(BaseModel):
@@ -51,11 +62,21 @@ class Settings(ProjectSettings):
     rule: str = Field("workup", description="The selection rule")
     weights: Path | None = Field(None, description="Fitted weights that replace ours")
     min_confidence: float = Field(0.5, ge=0, le=1, description="Abstain below this confidence")
-    scorers: tuple[Literal["judge", "tournament", "reward"], ...] = Field(
-        (), description="Model verifiers to ask"
+    scorers: Annotated[tuple[str, ...] | None, NoDecode] = Field(
+        None, description="Model verifiers to ask, or none. Unset: tiebreak, where a model is in use"
     )
     reward_model: str | None = Field(None, description="The classifier behind the reward scorer")
     reward_url: str | None = Field(None, description="A vLLM server for it. Unset: load it here")
+
+    @field_validator("scorers", mode="before")
+    @classmethod
+    def _list_of_names(cls, value: object) -> object:
+        """Takes `a,b` and `["a", "b"]` as text too."""
+        if isinstance(value, list | tuple):
+            value = ",".join(map(str, value))
+        if not isinstance(value, str):
+            return value
+        return sorted(set(re.findall(r"[^\s,\[\]\"']+", value.lower())) - {"none"})
 
     @property
     def names_model(self) -> bool:

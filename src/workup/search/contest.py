@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import AsyncIterable, Callable, Mapping
 from dataclasses import replace
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from workup.core.candidate import Candidate
 from workup.core.evidence import Evidence, Verdict
@@ -12,17 +12,20 @@ from workup.core.progress import PASSING
 from workup.core.task import Task
 from workup.environments.prepare import Workspace
 from workup.models.protocol import Model
+from workup.models.reward import RewardModel
 from workup.search.recorded_model import RecordedModel
-from workup.search.session import Session
 from workup.selectors.pool import Pool
 from workup.verify.verifier import Verifier
+
+if TYPE_CHECKING:
+    from workup.search.session import Session
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 
 class Contest:
-    def __init__(self, task: Task, workspace: Workspace, session: Session) -> None:
+    def __init__(self, task: Task, workspace: Workspace, session: "Session") -> None:
         self.issue = task.issue
         self.snapshot = workspace.snapshot
         self.settings = session.settings
@@ -40,7 +43,7 @@ class Contest:
         self._session = session
         self._candidates: dict[int, Candidate] = {}
         self._evidence: dict[int, Evidence] = {}
-        self._scores: dict[str, dict[str, float]] = {}
+        self._scores: dict[str, Mapping[str, float]] = {}
 
     @property
     def candidates(self) -> list[Candidate]:
@@ -56,6 +59,9 @@ class Contest:
 
     async def model(self) -> Model:
         return RecordedModel(await self._session.model(), self.record)
+
+    async def reward_model(self) -> RewardModel:
+        return await self._session.reward_model()
 
     async def work(self, job: Callable[..., T], *arguments: object) -> T:
         """Run a job that needs a sandbox, once a slot is free."""
@@ -86,9 +92,8 @@ class Contest:
             self._keep(candidate.index, evidence)
 
     def score(self, scorer: str, by_group: Mapping[str, float]) -> None:
-        """Equivalent candidates share a model verifier's score."""
-        for group, score in by_group.items():
-            self._scores.setdefault(group, {})[scorer] = score
+        """Equivalent candidates share a model verifier's score. These replace all that it gave before."""
+        self._scores[scorer] = by_group
         for index, evidence in self._evidence.items():
             self._keep(index, evidence)
 
@@ -103,7 +108,9 @@ class Contest:
         log.info("Tested %d of %d; %d show a fix. Candidate %d: %s", *progress, extra=PASSING)
 
     def _keep(self, index: int, evidence: Evidence) -> None:
-        evidence = replace(evidence, scores=dict(self._scores.get(evidence.group, {})))
+        group = evidence.group
+        scores = {name: by_group[group] for name, by_group in self._scores.items() if group in by_group}
+        evidence = replace(evidence, scores=scores)
         if evidence != self._evidence.get(index):
             self._evidence[index] = evidence
             self.record.add_evidence(index, evidence)

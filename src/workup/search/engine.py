@@ -19,6 +19,7 @@ from workup.repo.parse import parse_patch
 from workup.search import reproductions
 from workup.search.contest import Contest
 from workup.search.recorded_model import gaps
+from workup.search.scorers.panel import Panel, scorer_names
 from workup.selectors.decide import best_reproduction, decide
 
 log = logging.getLogger(__name__)
@@ -39,12 +40,14 @@ async def repair(contest: Contest, repros: Mapping[str, bytes]) -> Result:
         if not contest.candidates:
             raise
         fault = f"Sampling stopped after {count(len(contest.candidates), 'candidate')}. {error}"
-    result = await _choose(contest)
+    # A model that has just failed is not asked again: resuming the run will.
+    scorers = [] if fault else scorer_names(contest.settings, has_model=True)
+    result = await _choose(contest, Panel(contest, brief, scorers))
     return replace(result, fault=fault or result.fault)
 
 
 async def compare(contest: Contest, given: Sequence[Candidate], repros: Mapping[str, bytes]) -> Result:
-    """Choose among candidates that were made elsewhere. A model takes part only if the user named one."""
+    """Choose among candidates that were made elsewhere. A model takes part only if the user asks for one."""
 
     async def arrivals() -> AsyncIterator[Candidate]:
         for candidate in given:
@@ -52,9 +55,10 @@ async def compare(contest: Contest, given: Sequence[Candidate], repros: Mapping[
 
     touched = {section.path for candidate in given for section in parse_patch(candidate.patch)}
     suspects = sorted(path for path in touched if path in contest.snapshot)
-    await _examine(contest, suspects, repros, may_write=contest.settings.names_model)
+    has_model = contest.settings.names_model
+    brief = await _examine(contest, suspects, repros, may_write=has_model)
     await contest.enter(arrivals(), len(given))
-    return await _choose(contest)
+    return await _choose(contest, Panel(contest, brief, scorer_names(contest.settings, has_model)))
 
 
 async def _examine(
@@ -81,16 +85,17 @@ async def _attempts(contest: Contest, brief: Brief) -> AsyncIterator[Candidate]:
             yield candidate
 
 
-async def _choose(contest: Contest) -> Result:
+async def _choose(contest: Contest, panel: Panel) -> Result:
     """Test the leader as widely as time allows. If that unseats it, the next one gets the same."""
     settings = contest.settings
     widened: set[str] = set()
     while True:
         await contest.settle()
+        await panel.consult()
         decision = decide(contest.pool, rule=settings.rule, min_confidence=settings.min_confidence)
         leader = decision.chosen
         if leader is None or not decision.selected or contest.evidence[leader].group in widened:
-            return _conclude(contest, decision)
+            return _conclude(contest, replace(decision, reasons=(*decision.reasons, *panel.faults.values())))
         widened.add(contest.evidence[leader].group)
         await contest.work(contest.verifier.widen, contest.candidates[leader].patch)
 

@@ -1,5 +1,6 @@
 """Opening a run to write to, which resumes only under the settings that began it."""
 
+import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 from workup.core.digest import digest
 from workup.core.errors import InputError
 from workup.core.settings import Settings
+from workup.selectors.weights import load_weights
 from workup.store.run import Run, write_run
 
 FREE = {"attempts", "jobs", "concurrency", "base_url", "reward_url", "build_network"}
@@ -27,11 +29,12 @@ def start_run(folder: Path | None, settings: Settings, inputs: Mapping[str, obje
 
 def _deciding(settings: Settings) -> dict[str, object]:
     values = settings.model_dump(mode="json", exclude=FREE)
-    # Variables may hold keys, so only their hash is stored.
-    values["test_env"] = digest(*(part for pair in sorted(settings.test_env.items()) for part in pair))
+    # Variables and commands may hold keys, so only their hash is stored.
+    for name in ("test_env", "test", "setup", "start"):
+        values[name] = digest(json.dumps(values[name], sort_keys=True))
     if settings.templates:
         files = sorted(settings.templates.glob("*.jinja"))
         values["templates"] = digest(*(part for file in files for part in (file.name, file.read_bytes())))
     if settings.weights:
-        values["weights"] = digest(settings.weights.read_bytes())
+        values["weights"] = load_weights(settings.weights).model_dump()
     return values

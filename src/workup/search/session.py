@@ -9,7 +9,9 @@ from workup.agent.prompts import Prompts
 from workup.core.settings import Settings
 from workup.models.connect import open_model
 from workup.models.protocol import Model
+from workup.models.reward import RewardModel, open_reward_model
 from workup.sandbox.capacity import job_count
+from workup.search.scorers.panel import check_scorers
 from workup.selectors.rules import find_rule
 from workup.selectors.weights import load_weights
 from workup.store.cache import Cache
@@ -28,6 +30,7 @@ class Session:
         stack.callback(self.workers.shutdown, wait=False, cancel_futures=True)
         self._stack = stack
         self._model: Model | None = None
+        self._reward_model: RewardModel | None = None
         self._opening = asyncio.Lock()
 
     async def model(self) -> Model:
@@ -39,6 +42,12 @@ class Session:
                 self.run.facts.put("model", model.info)
                 self._model = model
             return self._model
+
+    async def reward_model(self) -> RewardModel:
+        async with self._opening:
+            if self._reward_model is None:
+                self._reward_model = await self._stack.enter_async_context(open_reward_model(self.settings))
+            return self._reward_model
 
 
 @asynccontextmanager
@@ -52,3 +61,4 @@ def check_settings(settings: Settings) -> None:
     find_rule(settings.rule)
     load_weights(settings.weights)
     Prompts(settings.templates)
+    check_scorers(settings)

@@ -69,7 +69,7 @@ def _fitted(pool: Pool, chosen: int) -> float:
     weights = {"reproduces": _UNFITTED_REPRODUCTION} | pool.weights.confidence
     log_odds = weights.get("intercept", 0) + sum(
         weights.get(name, _UNFITTED_SCORE if name.startswith("score:") else 0) * values[-1]
-        for name, values in (terms(peers) | {"vote": vote(peers)}).items()
+        for name, values in (terms(peers) | {"vote": vote(peers, fitted_only=True)}).items()
     )
     return round((1 + math.tanh(log_odds / 2)) / 2, 6)
 

@@ -11,10 +11,12 @@ from workup.selectors.rules import find_rule
 from workup.selectors.signals import measure, reliability
 from workup.selectors.table import SOUND
 from workup.selectors.tiers import leaders, voters
-from workup.selectors.vote import workup
+from workup.selectors.vote import vote, workup
 from workup.selectors.weights import SIGNALS
 
 CONTENDERS = 4
+TIED, TIE_MARGIN = 3, 0.5
+"""At most this many tie, and only if their votes are this close to the leader's."""
 
 
 def decide(pool: Pool, *, rule: str = "workup", min_confidence: float = 0.5) -> Decision:
@@ -48,6 +50,23 @@ def contenders(pool: Pool) -> list[int]:
         by_group.setdefault(pool.table.groups[pool.rows[place]], place)
     best = list(by_group.values())[:CONTENDERS]
     return [] if len(best) == 1 and evidence[best[0]].shows_fix else best
+
+
+def tied(pool: Pool) -> list[int]:
+    """The leader and the contenders that no test tells from it and the vote hardly does. Or none."""
+    best = contenders(pool)
+    places = voters(pool)
+    if len(best) < 2:
+        return []
+    votes = dict(zip(places.tolist(), vote(pool.subset(places)), strict=True))
+    behaviours = pool.table.behaviours[pool.rows]
+    close = [
+        place
+        for place in best
+        if behaviours[place] == behaviours[best[0]]
+        and votes.get(best[0], np.inf) - votes.get(place, -np.inf) <= TIE_MARGIN
+    ]
+    return close[:TIED] if len(close) > 1 else []
 
 
 def best_reproduction(pool: Pool, chosen: int) -> str | None:

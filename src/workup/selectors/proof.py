@@ -8,7 +8,7 @@ from workup.selectors.table import GIVEN
 
 APPROVAL = 0.7
 """The score from which a model verifier's opinion counts as evidence."""
-_RELATIVE_SCORERS = {"tournament"}
+RELATIVE_SCORERS = {"tournament", "tiebreak"}
 """A candidate wins these by beating the others, even when all are wrong."""
 _WORD = re.compile(r"[A-Z]?[a-z]{2,}")
 _TEST_NAME = re.compile(r"\b[Tt]est\w{2,}")
@@ -29,7 +29,7 @@ def basis(evidence: Evidence) -> Basis:
 
 def judgements(evidence: Evidence) -> dict[str, float]:
     """The scores that are about this candidate alone."""
-    return {name: score for name, score in evidence.scores.items() if name not in _RELATIVE_SCORERS}
+    return {name: score for name, score in evidence.scores.items() if name not in RELATIVE_SCORERS}
 
 
 def passes_given(evidence: Evidence) -> bool:

@@ -53,6 +53,8 @@ RULES: Mapping[str, Rule] = {
     "regression-reproduction-majority": regression_reproduction_majority,
     "workup": workup,
 }
+READ_SCORES = "workup", "best-of-n", "weighted"
+"""The rules that a model verifier can sway."""
 
 
 def find_rule(name: str) -> Rule:

@@ -23,7 +23,7 @@ def workup(pool: Pool) -> Scores:
     return scores
 
 
-def vote(pool: Pool) -> Floats:
+def vote(pool: Pool, *, fitted_only: bool = False) -> Floats:
     """The weighted sum of the signals. A model verifier with no fitted weight gets an estimated one."""
     ranking = pool.weights.ranking
     weights = np.array([ranking.get(name, 0.0) for name in SIGNALS])
@@ -33,6 +33,8 @@ def vote(pool: Pool) -> Floats:
     for name, opinion in opinions.items():
         if name in ranking:
             weight = ranking[name]
+        elif fitted_only:
+            continue
         else:
             rest = standardise(votes) + sum(other for key, other in opinions.items() if key != name)
             weight = 2 * _agreement(pool, opinion, rest) * (np.abs(weights).sum() or 1)

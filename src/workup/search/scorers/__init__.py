@@ -1,0 +1,1 @@
+"""Model verifiers: each scores the candidates that tests could not tell apart."""

@@ -16,11 +16,15 @@ from workup.benchmarks.costs import Prices, describe, spending
 from workup.benchmarks.coverage import pass_at_k
 from workup.benchmarks.curve import TaskCurve, combine
 from workup.benchmarks.pools import read_row
+from workup.benchmarks.replay import Options, replay
 from workup.core.candidate import Candidate
 from workup.core.evidence import Evidence, Verdict, brought_by
+from workup.core.settings import Settings
 from workup.core.usage import Usage
+from workup.search.resume import start_run
 from workup.selectors import rules
 from workup.selectors.pool import Pool
+from workup.selectors.weights import Weights, save_weights
 
 
 def row(name, *labels):
@@ -106,3 +110,17 @@ def test_picks_do_not_depend_on_labels(shared_data, tmp_path):
     assert picks[0] == picks[1]
     assert [pick[0] for pick in picks[0]] == [each["instance_id"] for each in rows]
     assert "overwrite" in workup("replay", tmp_path / name, "--picks", tmp_path / name, status=2).stderr
+
+
+def test_a_run_is_replayed_with_the_weights_that_it_chose_by(tmp_path):
+    def confidence(**settings):
+        return replay(tmp_path / "run", Settings(**settings), Options()).picks[0].confidence
+
+    for name, intercept in ("sure", 1000), ("even", 0):
+        save_weights(Weights(ranking={}, confidence={"intercept": intercept}), tmp_path / name)
+    with start_run(tmp_path / "run", Settings(weights=tmp_path / "sure"), {}) as run:
+        run.task("a").facts.pin("inputs", {"issue": ""})
+        run.task("a").add_candidate(Candidate(0, b"a"))
+        run.task("a").add_evidence(0, Evidence(Verdict.PASSED, patch=b"a"))
+    (tmp_path / "sure").unlink()
+    assert (confidence(), confidence(weights=tmp_path / "even")) == (1, 0.5)

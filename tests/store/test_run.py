@@ -52,9 +52,12 @@ def test_a_sample_is_bought_once(tmp_path):
 
 def test_resuming_takes_more_attempts_and_refuses_other_changes_by_name(tmp_path):
     def start(**settings):
-        with start_run(tmp_path, Settings(test_env={"TOKEN": "hunter2"}, **settings), {}):
-            pass
+        keys = {"test_env": {"TOKEN": "hunter2"}} | dict.fromkeys(("test", "setup", "start"), "KEY=hunter2 x")
+        with start_run(tmp_path, Settings(**keys, **settings), {}) as run:
+            run.task("a").add_candidate(Candidate(0, b""))
 
+    with start_run(tmp_path, Settings(model="mistyped", attempts=250), {}):
+        pass  # It bought nothing, so it binds nothing.
     start(attempts=2)
     start(attempts=4, jobs=1)
     with pytest.raises(InputError, match="another seed, temperature"):
@@ -74,3 +77,16 @@ def test_a_newer_format_is_refused(tmp_path):
         database.execute("PRAGMA user_version = 99")
     with pytest.raises(InputError, match="newer Workup"), read_run(tmp_path):
         pass
+
+
+def test_a_run_replaces_no_file_of_the_user(tmp_path):
+    (tmp_path / "regression-test.patch").write_text("mine")
+    with (
+        pytest.raises(InputError, match=r"would replace its regression-test\.patch"),
+        write_run(tmp_path, {}),
+    ):
+        pass
+    (tmp_path / "regression-test.patch").rename(tmp_path / "mine.patch")
+    for _ in range(2):
+        with write_run(tmp_path, {}):
+            (tmp_path / "regression-test.patch").write_text("the run's own")

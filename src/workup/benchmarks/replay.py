@@ -12,7 +12,7 @@ from joblib import Parallel, delayed
 from workup.benchmarks.accuracy import EVERY_SIZE_UP_TO, accuracy, subset_sizes
 from workup.benchmarks.costs import Prices, spending
 from workup.benchmarks.curve import Point, TaskCurve, combine
-from workup.benchmarks.sources import Loader, Recorded, active_parameters, loaders
+from workup.benchmarks.sources import Loader, Recorded, active_parameters, loaders, stored_weights
 from workup.core.errors import InputError
 from workup.core.settings import Settings
 from workup.selectors.decide import decide
@@ -65,7 +65,8 @@ class _Replayed:
 
 def replay(source: Path, settings: Settings, options: Options) -> Replay:
     find_rule(settings.rule)
-    weights, pending = load_weights(settings.weights), loaders(source)
+    weights = (None if settings.weights else stored_weights(source)) or load_weights(settings.weights)
+    pending = loaders(source)
     first = list(islice(pending, TASKS_WORTH_PROCESSES))
     if not first:
         raise InputError(f"{source} holds no task.")

@@ -14,6 +14,7 @@ from workup.core.evidence import Evidence, Verdict
 from workup.core.usage import Usage
 from workup.models.protocol import ModelInfo
 from workup.selectors.pool import Pool
+from workup.selectors.weights import Weights
 from workup.store.run import read_run
 
 
@@ -59,11 +60,20 @@ def active_parameters(source: Path) -> int | None:
 
 def stored_choice(source: Path) -> dict[str, object]:
     """The rule and threshold that a run chose by."""
+    return {name: value for name, value in _inputs(source).items() if name in ("rule", "min_confidence")}
+
+
+def stored_weights(source: Path) -> Weights | None:
+    """Those that a run chose by, unless they were the shipped ones."""
+    weights = _inputs(source).get("weights")
+    return Weights.model_validate(weights) if weights else None
+
+
+def _inputs(source: Path) -> dict[str, object]:
     if not source.is_dir():
         return {}
     with read_run(source) as run:
-        inputs = run.facts.get("inputs", dict[str, object]) or {}
-    return {name: inputs[name] for name in ("rule", "min_confidence") if name in inputs}
+        return run.facts.get("inputs", dict[str, object]) or {}
 
 
 def _load_row(text: bytes, place: str) -> Recorded:

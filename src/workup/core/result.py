@@ -10,6 +10,9 @@ from workup.core.decision import Decision
 from workup.core.evidence import Evidence
 from workup.core.usage import Usage
 
+SELECTED, BEST_GUESS, REGRESSION_TEST = "selected.patch", "best-guess.patch", "regression-test.patch"
+PATCH_FILES = SELECTED, BEST_GUESS, REGRESSION_TEST
+
 
 @dataclass(frozen=True, slots=True)
 class Result:
@@ -45,15 +48,15 @@ class Result:
 
     @property
     def patch_file(self) -> Path:
-        return self.run / ("selected.patch" if self.decision.selected else "best-guess.patch")
+        return self.run / (SELECTED if self.decision.selected else BEST_GUESS)
 
     @property
     def regression_test_file(self) -> Path:
-        return self.run / "regression-test.patch"
+        return self.run / REGRESSION_TEST
 
     def save(self) -> None:
         """Write the patch and its test to the run's folder, in place of those of an earlier decision."""
-        for name in ("selected.patch", "best-guess.patch", "regression-test.patch"):
+        for name in PATCH_FILES:
             (self.run / name).unlink(missing_ok=True)
         for path, content in (self.patch_file, self.patch), (self.regression_test_file, self.regression_test):
             if content:

@@ -12,11 +12,14 @@ from filelock import FileLock, Timeout
 
 from workup.core.errors import InputError
 from workup.core.folders import runs_folder
+from workup.core.result import PATCH_FILES
 from workup.store.database import Database
 from workup.store.record import Record
 
 FORMAT = 1
 FILE_NAME = "run.db"
+RESULTS = {*PATCH_FILES, "predictions.jsonl", "grades.jsonl", "decisions.jsonl", "curve.json"}
+"""What a run overwrites or deletes in its folder."""
 SCHEMA = """
 CREATE TABLE facts (task TEXT, name TEXT, value TEXT NOT NULL, PRIMARY KEY (task, name));
 CREATE TABLE blobs (id TEXT PRIMARY KEY, content BLOB NOT NULL);
@@ -46,6 +49,11 @@ class Run:
         query = "SELECT task FROM facts WHERE task != '' GROUP BY task ORDER BY min(rowid)"
         return [task for (task,) in self._database.execute(query)]
 
+    def start_over_if_empty(self) -> None:
+        """With nothing to resume, as after a mistyped setting, the earlier settings bind no one."""
+        if not self._database.execute("SELECT 1 FROM samples UNION ALL SELECT 1 FROM candidates LIMIT 1"):
+            self._database.execute("DELETE FROM facts")
+
     def close(self) -> None:
         self._database.close()
 
@@ -64,9 +72,12 @@ def write_run(folder: Path | None, inputs: Mapping[str, Any]) -> Iterator[Run]:
         raise InputError(f"Cannot keep a run in {folder}: {error.strerror}.") from error
     try:
         # A run kept inside a repository must not become part of its next snapshot.
-        if not any(path.name != "writer.lock" for path in folder.iterdir()):
+        if not (present := {path.name for path in folder.iterdir()} - {"writer.lock"}):
             (folder / ".gitignore").write_text("*\n")
+        elif FILE_NAME not in present and (taken := sorted(present & RESULTS)):
+            raise InputError(f"A run in {folder} would replace its {', '.join(taken)}. Use another --out.")
         with closing(Run(folder)) as run:
+            run.start_over_if_empty()
             run.facts.pin("inputs", json.loads(json.dumps(inputs)))
             yield run
     finally:

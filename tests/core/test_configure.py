@@ -36,6 +36,7 @@ def test_a_file_from_windows_reads_like_a_clean_one(tmp_path, monkeypatch):
     [
         ('tset = "x"', "Unknown setting tset .* Did you mean test"),
         ("test = 3", "Bad setting test"),
+        ("tool = 3", "Unknown setting tool"),
         ("test = ", "not valid TOML"),
         ('base_url = "http://127.0.0.1:1"', "may set only"),
         ('sandbox = "bubblewrap"', "may set only"),

@@ -25,11 +25,13 @@ def read_issue(argument: str) -> str:
 
 def settings_from(parameters: Mapping[str, Any]) -> dict[str, Any]:
     """The settings among a command's parameters, with those of --set."""
+    from workup.core.configure import check_values
     from workup.core.settings import Settings
 
     flags = {name: value for name, value in parameters.items() if name in Settings.model_fields}
     flags["test_env"] = _pairs(flags.get("test_env"), "--test-env") or None
-    return _pairs(parameters.get("set_"), "--set") | {k: v for k, v in flags.items() if v is not None}
+    others = check_values(_pairs(parameters.get("set_"), "--set"), "--set")
+    return others | {name: value for name, value in flags.items() if value is not None}
 
 
 def _pairs(items: list[str] | None, option: str) -> dict[str, str]:

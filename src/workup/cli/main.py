@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+from contextlib import suppress
 
 import typer
 
@@ -39,7 +40,10 @@ def main() -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _interrupt)
     try:
-        app(prog_name="workup")
+        try:
+            app(prog_name="workup")
+        finally:
+            sys.stdout.flush()
     except WorkupError as error:
         _fail(str(error), error.exit_status)
     except OSError as error:
@@ -56,6 +60,7 @@ def _fail(message: str, status: int) -> None:
     from workup.reports.terminal import say
 
     say(f"workup: {message}", "red")
-    sys.stdout.flush()
+    with suppress(OSError):  # It may be what failed.
+        sys.stdout.flush()
     # Clean-up is done. Do not wait for a thread that is still downloading or loading a model.
     os._exit(status)

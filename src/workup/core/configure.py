@@ -21,10 +21,10 @@ PREFIX = "WORKUP_"
 
 def load_settings(repo: Path | None = None, /, **flags: object) -> Settings:
     """Flags win over the environment, that over the repository, and that over the user's file."""
-    given = _checked({key: value for key, value in flags.items() if value is not None}, "the options")
+    given = check_values({key: value for key, value in flags.items() if value is not None}, "the options")
     environment = _environment_values()
     openai = _openai_values()
-    user = _checked(_read_toml(user_settings_file()), user_settings_file())
+    user = check_values(_read_toml(user_settings_file()), user_settings_file())
     values = user | (_project_values(repo) if repo else {}) | openai | environment | given
 
     # A key goes only to the URL that was configured beside it. One given for Workup alone, with no
@@ -60,7 +60,7 @@ def _environment_values() -> Values:
         values = EnvSettingsSource(Variables, env_prefix=PREFIX, env_ignore_empty=True)()
     except SettingsError as error:
         raise InputError(f"A {PREFIX} variable that holds a list or table must be JSON: {error}.") from error
-    return _checked(values, "the environment")
+    return check_values(values, "the environment")
 
 
 def _project_values(repo: Path) -> Values:
@@ -69,10 +69,11 @@ def _project_values(repo: Path) -> Values:
     if not path.resolve().is_relative_to(repo.resolve()):
         raise InputError(f"{path} is a link that leads out of the repository.")
     document = _read_toml(path)
-    values = document.get("tool", {}).get("workup", document if path == own_file else {})
+    tool, plain = document.get("tool", {}), document if path == own_file else {}
+    values = tool.get("workup", plain) if isinstance(tool, dict) else plain
     if not isinstance(values, dict):
         raise InputError(f"tool.workup in {path} must be a table.")
-    values = _checked(values, path)
+    values = check_values(values, path)
     if forbidden := sorted(values.keys() - ProjectSettings.model_fields.keys()):
         raise InputError(
             f"{path} sets {', '.join(forbidden)}, but a repository may set only "
@@ -88,7 +89,7 @@ def _read_toml(path: Path) -> Values:
         raise InputError(f"{path} is not valid TOML: {error}.") from error
 
 
-def _checked(raw: Mapping[str, Any], source: object) -> Values:
+def check_values(raw: Mapping[str, Any], source: object) -> Values:
     """Each source is validated by itself, so that an error can name it."""
     values = {key.lower().replace("-", "_"): value for key, value in raw.items()}
     if len(values) < len(raw):

@@ -7,6 +7,7 @@ from unidiff import PatchSet
 from tests.support.command import workup, workup_json
 from tests.support.releases import PYTEST, read_rows, rows_of
 from tests.support.scripted_server import ScriptedServer, prompt_of
+from workup.benchmarks import evaluation
 from workup.benchmarks.datasets import load_rows
 from workup.benchmarks.eval_run import evaluate
 from workup.core.configure import load_settings
@@ -106,3 +107,19 @@ def test_no_part_of_the_answer_key_reaches_a_prompt_a_selector_or_a_sandbox(
     assert new_test.removeprefix("def ").partition("(")[0] not in before_grading
     assert mark in "\n".join(commands), "the watch must be able to see the mark, as it does in grading"
     assert [field.name for field in fields(Task)] == ["id", "issue", "repo", "image"]
+
+
+def test_a_crash_costs_no_other_task_and_a_bad_row_spoils_no_prediction(task, tmp_path, monkeypatch):
+    async def crash(task, session):
+        raise KeyError(task.id)
+
+    monkeypatch.setattr(evaluation, "_solve", crash)
+    rows = json.dumps(task), "{broken", json.dumps(task | {"instance_id": "other"})
+    (tmp_path / "tasks.jsonl").write_text("\n".join(rows))
+    with ScriptedServer([]) as server:
+        dataset, settings = load_rows(str(tmp_path / "tasks.jsonl")), load_settings(base_url=server.url)
+        evaluate(dataset, settings, tmp_path / "out", network=False, timeout=600, cap_gb=1)
+    *crashed, bad = (row["problem"] for row in read_rows(tmp_path / "out/decisions.jsonl"))
+    assert crashed == [f"a bug in Workup: KeyError({name!r})" for name in (TASK, "other")]
+    assert "line 2" in bad
+    assert [row["instance_id"] for row in read_rows(tmp_path / "out/predictions.jsonl")] == [TASK, "other"]

@@ -61,7 +61,7 @@ def _enrol(run: Run, dataset: Dataset) -> list[Row]:
     rows = {row.task.id: row for row in dataset.rows}
     problems = {problem.instance_id or problem.message: problem.message for problem in dataset.problems}
     run.facts.pin(
-        "rows", {f"row for {task}": digest(repr(row.task), repr(row.key)) for task, row in rows.items()}
+        "rows", {_row_name(task): digest(repr(row.task), repr(row.key)) for task, row in rows.items()}
     )
     # A row that never ran may since have been mended or left out.
     earlier = [task for task in run.facts.get("tasks", list[str]) or () if run.task(task).candidates()]
@@ -74,9 +74,14 @@ def _enrol(run: Run, dataset: Dataset) -> list[Row]:
     )
 
 
+def _row_name(task: str) -> str:
+    return f"row for {task}"
+
+
 def _write_files(run: Run) -> None:
     model, tasks = run.facts.get("model", ModelInfo), run.facts.get("tasks", list[str]) or []
     name = f"workup+{model.name}" if model else "workup"
+    rows = run.facts.get("rows", dict[str, str]) or {}
     graded, predictions, decisions = [], [], []
     for task in tasks:
         submission = load_submission(run, task)
@@ -84,8 +89,9 @@ def _write_files(run: Run) -> None:
         patch = b"" if chosen is None else run.task(task).evidence()[chosen].patch
         without_patch = Grade(None, problem) if problem else Grade(False, NO_PATCH)
         graded.append((Prediction(task, name, patch), submission.grade or without_patch))
-        text = patch.decode(errors="surrogateescape")
-        predictions.append({"instance_id": task, "model_name_or_path": name, "model_patch": text})
+        if _row_name(task) in rows:  # The harness refuses a whole file for one id that it does not know.
+            text = patch.decode(errors="surrogateescape")
+            predictions.append({"instance_id": task, "model_name_or_path": name, "model_patch": text})
         decisions.append(
             {
                 "instance_id": task,

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import traceback
 from collections.abc import AsyncIterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, asynccontextmanager
@@ -58,8 +59,12 @@ class Evaluation:
                 pairs = zip(result.candidates, result.evidence, strict=True)
                 patches = [evidence.patch or candidate.patch for candidate, evidence in pairs]
                 grades = await asyncio.to_thread(self.grader.grade, row, patches)
-        except WorkupError as error:
-            return replace(load_submission(self.session.run, row.task.id), problem=str(error))
+        except Exception as error:  # A bug that one task sets off would else end every resumed run too.
+            problem = str(error)
+            if not isinstance(error, WorkupError):
+                log.warning("%s", traceback.format_exc())
+                problem = f"a bug in Workup: {error!r}"
+            return replace(load_submission(self.session.run, row.task.id), problem=problem)
         return Submission(
             {
                 candidate.index: grade.resolved

@@ -40,7 +40,7 @@ def to_text(replay: Replay) -> str:
     if replay.bias and replay.points:
         lines += ["", f"Not an unbiased curve. {replay.bias}"]
     if replay.problems:
-        lines += ["", "Failed or unjudged, and counted as unresolved:"]
+        lines += ["", "Failed, or not wholly judged. What has no verdict counts as unresolved:"]
         lines += [
             f"  {task}: {problem.removeprefix(f'{task}: ')}" for task, problem in replay.problems.items()
         ]

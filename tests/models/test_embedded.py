@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import math
+import os
 import subprocess
 import sys
 from collections import Counter
@@ -14,6 +15,7 @@ import torch
 from tests.models import tiny
 from tests.models.support import SMALL_MODEL, collect, request
 from tests.support.scripted_server import Fault, ScriptedServer
+from workup.core import host
 from workup.core.errors import InfrastructureError, InputError
 from workup.core.settings import Settings
 from workup.models import connect
@@ -258,7 +260,10 @@ def test_the_number_format_suits_the_cpu(native, free, dtype, monkeypatch):
 
 
 def test_a_containers_limits_count(tmp_path, monkeypatch):
-    monkeypatch.setattr(machine, "CGROUP", tmp_path)
+    (tmp_path / "membership").write_text("0::/\n")
+    monkeypatch.setattr(host, "CGROUPS", tmp_path)
+    monkeypatch.setattr(host, "MEMBERSHIP", tmp_path / "membership")
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(128), raising=False)
     monkeypatch.setattr(torch, "get_num_threads", lambda: 64)
     (tmp_path / "cpu.max").write_text("max 100000\n")
     assert machine.usable_threads() == 64
@@ -280,3 +285,10 @@ asyncio.run(check_model(Settings(model={str(tmp_path)!r})))
 print(os.environ["OMP_WAIT_POLICY"], "torch" in sys.modules)
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "PASSIVE False\n"
+
+
+def test_a_mixture_of_experts_does_not_pass_all_its_parameters_for_active(tmp_path, monkeypatch):
+    monkeypatch.setitem(tiny.FAMILIES, "mixtral", {"num_local_experts": 4, "num_experts_per_tok": 1})
+    for part in tiny.build("mixtral"):
+        part.save_pretrained(tmp_path)
+    assert load(str(tmp_path)).info.parameters is None

@@ -4,6 +4,7 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
+from workup.core import host
 from workup.core.settings import Settings
 from workup.sandbox import capacity
 
@@ -32,8 +33,8 @@ def test_counts_what_is_really_available(tmp_path, monkeypatch, membership, file
         if text:
             (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / name).write_text(f"{text}\n")
-    monkeypatch.setattr(capacity, "CGROUPS", tmp_path)
-    monkeypatch.setattr(capacity, "MEMBERSHIP", tmp_path / "membership")
+    monkeypatch.setattr(host, "CGROUPS", tmp_path)
+    monkeypatch.setattr(host, "MEMBERSHIP", tmp_path / "membership")
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(12), raising=False)
     monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=64 * GIGABYTE))
     assert capacity.job_count(Settings()) == jobs

@@ -14,8 +14,6 @@ from workup.repo.paths import parents
 from workup.repo.snapshot import Snapshot
 from workup.repo.worktree import Disk
 
-__all__ = ["apply_to_checkout", "find_root"]
-
 
 class _Checkout(Disk):
     """The tree as it is now, ignored files included."""

@@ -8,7 +8,6 @@ from importlib.resources import files
 
 from workup.sandbox.protocol import Limit
 
-MEGABYTE = 1024 * 1024
 MAX_PROCESSES = 2048
 """Threads count too."""
 SEND_SECONDS = 300

@@ -18,8 +18,9 @@ from workup.core.digest import digest
 from workup.core.errors import InfrastructureError
 from workup.core.folders import cache_folder
 from workup.core.settings import Settings
+from workup.core.text import MEGABYTE
 from workup.repo.snapshot import Snapshot
-from workup.sandbox.box import GUEST, HOSTNAME, MAX_PROCESSES, MEGABYTE, Box
+from workup.sandbox.box import GUEST, HOSTNAME, MAX_PROCESSES, Box
 from workup.sandbox.host_view import HostView
 from workup.sandbox.pool import Pool
 from workup.sandbox.protocol import ROOT, Limit

@@ -8,7 +8,8 @@ from docker.errors import APIError, NotFound
 from docker.types import LogConfig
 
 from workup.core.errors import InputError
-from workup.sandbox.box import GUEST, HOSTNAME, MEGABYTE, Box
+from workup.core.text import MEGABYTE
+from workup.sandbox.box import GUEST, HOSTNAME, Box
 from workup.sandbox.daemon import FAULTS, reporting_faults
 from workup.sandbox.leftovers import LABEL, container_name
 from workup.sandbox.protocol import ROOT, Limit

@@ -4,7 +4,8 @@ import docker
 from docker.types import Ulimit
 
 from workup.core.settings import Settings
-from workup.sandbox.box import MAX_PROCESSES, MEGABYTE, Box
+from workup.core.text import MEGABYTE
+from workup.sandbox.box import MAX_PROCESSES, Box
 from workup.sandbox.container import Container
 from workup.sandbox.images import ensure_image, user_of
 from workup.sandbox.pool import Pool

@@ -17,7 +17,7 @@ from workup.core.errors import InfrastructureError, InputError
 from workup.core.files import Change
 from workup.core.folders import cache_folder
 from workup.core.progress import PASSING
-from workup.sandbox.box import MEGABYTE
+from workup.core.text import MEGABYTE
 from workup.sandbox.container import Container
 from workup.sandbox.daemon import reporting_faults
 from workup.sandbox.protocol import ROOT, Command, Execution

@@ -7,8 +7,9 @@ from contextlib import suppress
 from shlex import quote
 
 from workup.core.errors import InfrastructureError, InputError
+from workup.core.text import MEGABYTE
 from workup.sandbox.answer import Answer
-from workup.sandbox.box import GREETING_MARK, MEGABYTE, Box
+from workup.sandbox.box import GREETING_MARK, Box
 from workup.sandbox.protocol import SCRATCH, Command, Execution, Limit
 from workup.sandbox.request import pack
 

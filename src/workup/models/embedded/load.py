@@ -49,12 +49,13 @@ def load(name: str, context_tokens: int | None = None) -> EmbeddedModel:
         reason = str(error).strip().partition("\n")[0]
         raise InputError(f"Cannot load {name} as a language model: {reason}") from None
     log.info("Running %s on the %s in %s", name, device.type.upper(), str(dtype).removeprefix("torch."))
-    window = getattr(network.config.get_text_config(), "max_position_embeddings", None)
+    config = network.config.get_text_config()
+    window = getattr(config, "max_position_embeddings", None)
+    # A mixture of experts uses only some of its parameters for a token.
+    active = None if getattr(config, "num_experts_per_tok", None) else network.num_parameters()
     context = min(
         window or context_tokens or DEFAULT_CONTEXT_TOKENS,
         context_tokens or LONGEST_CONTEXT_TOKENS,
     )
-    info = ModelInfo(
-        name, context, network.num_parameters(), prefills=True, slow_prompts=device.type == "cpu"
-    )
+    info = ModelInfo(name, context, active, prefills=True, slow_prompts=device.type == "cpu")
     return EmbeddedModel(network, tokenizer, info)

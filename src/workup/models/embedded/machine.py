@@ -1,15 +1,11 @@
 """What this machine can run: the device, the number format and a default model."""
 
-import math
-from contextlib import suppress
-from pathlib import Path
-
 import psutil
 import torch
 
+from workup.core import host
+
 GIB = 2**30
-CGROUP = Path("/sys/fs/cgroup")
-"""In a container the host's memory and cores are not ours. A limit reads "max" where there is none."""
 
 GPU_MODELS = ((70, "Qwen/Qwen3.8-27B"), (22, "Qwen/Qwen3.5-9B"), (11, "Qwen/Qwen3.5-4B"))
 """The free GiB that each needs in 16 bits, with room for a batch."""
@@ -27,20 +23,17 @@ def free_bytes(device: torch.device) -> int:
     if device.type == "cuda":
         idle = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
         return torch.cuda.mem_get_info(device)[0] + idle
-    free: int = psutil.virtual_memory().available
     if device.type == "mps":
-        return min(free, torch.mps.recommended_max_memory() - torch.mps.current_allocated_memory())
-    with suppress(OSError, ValueError):
-        limit, held = int((CGROUP / "memory.max").read_text()), psutil.Process().memory_info()
-        free = min(free, limit - (held.rss - held.shared))  # Mapped files give way when memory is short.
-    return free
+        return min(
+            host.free_memory(), torch.mps.recommended_max_memory() - torch.mps.current_allocated_memory()
+        )
+    held = psutil.Process().memory_info()
+    # Mapped files give way when memory is short. Only Linux tells them apart.
+    return host.free_memory(held.rss - getattr(held, "shared", 0))
 
 
 def usable_threads() -> int:
-    with suppress(OSError, ValueError):
-        quota, period = map(int, (CGROUP / "cpu.max").read_text().split())
-        return min(torch.get_num_threads(), math.ceil(quota / period))
-    return torch.get_num_threads()
+    return min(torch.get_num_threads(), host.cores())
 
 
 def default_model(device: torch.device) -> str:

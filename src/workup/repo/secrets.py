@@ -4,7 +4,7 @@ import re
 
 _CREDENTIAL = re.compile(
     r"""(?:^|/)(?:
-        \.env(?:[.-][^/]*)? | \.envrc | \.flaskenv | \.dev\.vars
+        \.env(?:[._-][^/]*)? | \.envrc | \.flaskenv | \.dev\.vars
       | [._]netrc | \.npmrc | \.pypirc | \.pgpass | \.my\.cnf | \.htpasswd | \.git-credentials
       | \.dockercfg | \.s3cfg | \.boto | \.vault-token | kubeconfig | master\.key
       | id_(?:rsa|dsa|ecdsa|ed25519)(?:_\w+)?
@@ -13,12 +13,14 @@ _CREDENTIAL = re.compile(
       | (?:client[_-]secret|service[_-]?account)[^/]*\.json
       | (?:\.ssh|\.aws|\.gnupg|\.kube|\.azure|\.secrets)/.* | \.docker/config\.json
     )$
-    | \.(?:env|pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|tfvars|tfstate|tfstate\.backup)$""",
+    | \.(?:env|pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|tfvars(?:\.json)?|tfstate)$""",
     re.VERBOSE | re.IGNORECASE,
 )
+_COPY = re.compile(r"(?:~|\.(?:bak|backup|old|orig|save))$", re.IGNORECASE)
 _TEMPLATES = (".example", ".sample", ".template", ".dist")
 
 
 def is_credential(path: str) -> bool:
     """Whether the file must be kept from prompts. Source code such as `secrets.py` is not."""
-    return bool(_CREDENTIAL.search(path)) and not path.lower().endswith(_TEMPLATES)
+    original = _COPY.sub("", path)
+    return bool(_CREDENTIAL.search(original)) and not original.lower().endswith(_TEMPLATES)

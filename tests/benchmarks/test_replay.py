@@ -1,4 +1,5 @@
 import json
+import tracemalloc
 from fractions import Fraction
 from itertools import combinations
 from math import comb
@@ -124,3 +125,14 @@ def test_a_run_is_replayed_with_the_weights_that_it_chose_by(tmp_path):
         run.task("a").add_evidence(0, Evidence(Verdict.PASSED, patch=b"a"))
     (tmp_path / "sure").unlink()
     assert (confidence(), confidence(weights=tmp_path / "even")) == (1, 0.5)
+
+
+def test_a_large_subset_is_not_compared_in_pairs():
+    test = frozenset({f"{brought_by('author')}: test_it"})
+    pool = Pool("", [Evidence(Verdict.PASSED, patch=b"b", group="other", reproduced=test)] * 2001)
+    tracemalloc.start()
+    subset = pool.alone(range(2000))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert not any(each.reproduced for each in subset.evidence)
+    assert peak < 8 * 2000**2

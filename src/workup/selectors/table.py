@@ -33,6 +33,7 @@ class Table:
     def __init__(self, issue: str, evidence: Sequence[Evidence]) -> None:
         self.issue, self.evidence = issue, tuple(evidence)
         self._without: dict[frozenset[str], Table] = {}
+        self._same_patches: Table | None = None
 
     def among(self, rows: Indices) -> "Table":
         """The same rows, without the tests that candidates outside `rows` brought."""
@@ -44,7 +45,7 @@ class Table:
             table = self._without[hidden] = Table(
                 self.issue, [_hiding(hidden, each) for each in self.evidence]
             )
-            table.edits, table.likeness = self.edits, self.likeness
+            table.edits, table._same_patches = self.edits, self
         return self._without[hidden]
 
     @cached_property
@@ -138,6 +139,8 @@ class Table:
         The kinds are how much of the column's lines, places and files the row covers, and then how alike
         their lines and their words are.
         """
+        if self._same_patches:
+            return self._same_patches.likeness
         copies = _numbered(each.patch for each in self.evidence)
         edits = [self.edits[index] for index in np.unique(copies, return_index=True)[1]]
         lines = _overlap(*_entries([edit.lines for edit in edits]))

@@ -30,7 +30,8 @@ def accuracy(pool: Pool, right: NDArray[np.bool_], k: int, draws: int, seed: int
     some_right = pass_at_k(len(right), int(right.sum()))[k - 1]
     all_right = 1 - pass_at_k(len(right), int((~right).sum()))[k - 1]
     hits = [_hits(pool, right, subset) for subset in _mixed_subsets(right, k, draws, seed)]
-    return np.full(len(RULES), all_right) + (some_right - all_right) * (np.mean(hits, axis=0) if hits else 0)
+    when_mixed = np.mean(hits, axis=0) if hits else np.zeros(len(RULES))
+    return np.asarray(all_right + (some_right - all_right) * when_mixed, dtype=np.float64)
 
 
 def _hits(pool: Pool, right: NDArray[np.bool_], subset: Sequence[int]) -> list[float]:

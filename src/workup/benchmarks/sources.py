@@ -55,7 +55,7 @@ def active_parameters(source: Path) -> int | None:
         return None
     with read_run(source) as run:
         model = run.facts.get("model", ModelInfo)
-    return model and model.parameters
+    return model.parameters if model else None
 
 
 def stored_choice(source: Path) -> dict[str, object]:

@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 
 import typer
@@ -20,6 +21,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+command: Callable[..., None]
 for command in (repair.fix, repair.select, tools.locate):
     app.command()(command)
 app.command("eval")(evaluate.evaluate)

@@ -46,7 +46,7 @@ def _openai_values() -> Values:
 
 
 def _environment_values() -> Values:
-    class Variables(Settings, BaseSettings):
+    class Variables(Settings, BaseSettings):  # type: ignore[misc]
         pass
 
     for name in os.environ:

@@ -70,7 +70,7 @@ def _git(folder: Path, *arguments: str) -> bytes:
         raise InfrastructureError("git was not found. Install it.") from error
 
     command = [*_GIT, "-C", str(folder), "-c", "core.fsmonitor=false", *arguments]
-    status, output, complaint = Git().execute(  # type: ignore[call-overload]
+    status, output, complaint = Git().execute(
         command,
         with_extended_output=True,
         with_exceptions=False,

@@ -68,7 +68,7 @@ def go():
         "adder.go": f"package adder\n\nfunc Total(a, b int) int {{\n\treturn {BUG}\n}}\n",
         "adder_test.go": (
             f'package adder\n\nimport (\n\t"testing"\n\n\t"{module}/cmp"\n)\n\n'
-            "func TestTotal(t *testing.T) {{\n"
+            "func TestTotal(t *testing.T) {\n"
             '\tif diff := cmp.Diff(5, Total(2, 3)); diff != "" {\n\t\tt.Error(diff)\n\t}\n}\n'
         ),
     }

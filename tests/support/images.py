@@ -1,7 +1,11 @@
-"""Toolchain images made without an image registry, over WORKUP_BASE_IMAGE, and kept by name."""
+"""Toolchain images made without an image registry, over WORKUP_BASE_IMAGE, and kept by name.
+
+`python -m tests.support.images` makes them all ahead of the tests.
+"""
 
 import functools
 import os
+import shlex
 import shutil
 import subprocess
 import tarfile
@@ -30,14 +34,21 @@ _PACKAGES = (
     "golang-go golang-github-google-go-cmp-dev cargo librust-itoa-dev postgresql default-jdk-headless maven"
     " junit4 libmaven-resources-plugin-java libmaven-compiler-plugin-java libsurefire-java"
 )
+_UNUSED = (
+    *("/usr/share/doc/*", "/usr/share/locale/*", "/usr/share/go-*/test/*", "/usr/share/go-*/*/testdata/*"),
+    *("/usr/share/go-*/src/cmd/*", "/usr/share/go-*/*_test.go", "/usr/lib/go-*/pkg/linux_*/cmd/*"),
+    *("/usr/lib/jvm/*/jmods/*", "/usr/lib/gcc/*/lto1", "/usr/bin/*lto-dump*", "/usr/lib/gcc/*san.a"),
+    *("/usr/lib/postgresql/*/lib/bitcode/*",),
+)
+"""Docker copies and hashes each byte that is unpacked."""
 _INSTALL = f"""
 set -e
-printf '%s\\n' force-unsafe-io 'path-exclude=/usr/share/doc/*' 'path-exclude=/usr/share/locale/*' \
-    'path-exclude=/usr/share/go-*/test/*' 'path-exclude=/usr/share/go-*/*/testdata/*' \
-    'path-exclude=/usr/lib/jvm/*/jmods/*' > /etc/dpkg/dpkg.cfg.d/lean
+printf 'path-exclude=%s\\n' {shlex.join(_UNUSED)} > /etc/dpkg/dpkg.cfg.d/lean
+echo force-unsafe-io >> /etc/dpkg/dpkg.cfg.d/lean
 apt-get update -qq
 DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends {_PACKAGES}
 apt-get clean
+rm -r /var/lib/apt/lists/*
 mkdir /testbed
 """
 
@@ -118,3 +129,7 @@ def _cached(name, recipe, make):
             finally:
                 container.remove(force=True)
     return f"{repository}:{tag}"
+
+
+if __name__ == "__main__":
+    print(python_image("3.6"), python_image("newest"), node_image(), toolchain_image(), sep="\n")

@@ -39,7 +39,7 @@ def test_grades_every_candidate_resumes_and_keeps_failed_tasks_in_the_count(task
     dataset.write_text(f"{json.dumps(task)}\n{{broken\n{json.dumps(without_image)}\n")
     with ScriptedServer(replies) as server:
         settings = [part for key, value in QUICK.items() for part in ("--set", f"{key}={value}")]
-        command = "eval", dataset, "--out", out, "--base-url", server.url, *settings
+        command = "eval", dataset, "--out", out, "--base-url", server.url, "--set", "scorers=none", *settings
         first = workup(*command, "-n", 2)
         report = workup_json(*command, "-n", 4, "--parameters", 1e9)
         assert "seed" in workup(*command, "-n", 4, "--seed", 1, status=2).stderr

@@ -3,7 +3,7 @@
 import pytest
 
 from workup.verify.assertions import Witness
-from workup.verify.outdated import declared, implied
+from workup.verify.outdated import declared, implied, lifts_limit
 
 
 def failed(call, found, expected):
@@ -110,3 +110,16 @@ def test_the_issue_names_the_test(issue, stale):
 )
 def test_both_values_are_read_from_each_runners_text(failure):
     assert Witness("", "", failure).sides == ("'a'", "'b'")
+
+
+@pytest.mark.parametrize(
+    ("issue", "error", "lifted"),
+    [
+        ("area() should handle arcs.", "NotImplementedError", True),
+        ("area() should handle arcs.", "ValueError", False),
+        ("length() should handle arcs.", "NotImplementedError", False),
+    ],
+)
+def test_a_test_that_records_a_missing_feature(issue, error, lifted):
+    broken = Witness("test_arc", f"with raises({error}):\n    area(arc)", f"Failed: DID NOT RAISE {error}")
+    assert bool(lifts_limit(issue, broken)) == lifted

@@ -10,7 +10,7 @@ from workup.verify.bench import Bench
 from workup.verify.clues import Focus
 from workup.verify.runners.protocol import WHOLE_COMMAND
 from workup.verify.source import defined_in, short_name, source_of_test, words
-from workup.verify.suite import QUICK_SECONDS
+from workup.verify.suite import CLOSEST, QUICK_SECONDS
 from workup.verify.trials import LOG_CHARACTERS, Trial
 
 SMALL_SUITE = 400
@@ -55,7 +55,8 @@ def is_environmental(failure: str) -> bool:
 
 def _run_some(bench: Bench, focus: Focus, pointed: Sequence[str]) -> list[Trial]:
     suite = bench.suite
-    trials = suite.cover(dict.fromkeys([*pointed, *suite.nearest(focus)]))
+    near = suite.nearest(focus)
+    trials = suite.cover([*pointed, *near[:CLOSEST]], near[CLOSEST:])
     if any(trial.report.exit_status_only for trial in trials):
         return [suite.run_whole()]
     if suite.base.covered and suite.costs.total(suite.units) <= QUICK_SECONDS / 2:

@@ -14,7 +14,7 @@ from workup.verify.clues import Focus
 from workup.verify.disputes import MAX_DISPUTED, Disputes
 from workup.verify.entrant import Entrant
 from workup.verify.ledger import BAD
-from workup.verify.outdated import declared, implied
+from workup.verify.outdated import declared, implied, lifts_limit
 from workup.verify.reproductions import Reproducer
 from workup.verify.runners.protocol import WHOLE_COMMAND
 from workup.verify.source import source_of_test
@@ -128,7 +128,7 @@ class Field:
     def _hear_appeals(self, alive: Sequence[Entrant]) -> None:
         accused = [entrant for entrant in alive if entrant.regressions]
         rivals = {frozenset(self.gains(entrant)) for entrant in alive if entrant.is_clean}
-        # Where a clean rival passes every failing test, only the user's word could help the others.
+        # Where a clean rival passes every failing test, only a firm ground could help the others.
         wanted = self.targets.union(*(map(r.id_of, r.result.failing) for r in self.reproducers.values()))
         beaten = any(gains and gains >= wanted for gains in rivals)
         hopeful = [e for e in accused if not beaten or all(self._declared(test, e) for test in e.regressions)]
@@ -155,12 +155,13 @@ class Field:
                 entrant.outdated[test] = ground
 
     def _declared(self, test: str, entrant: Entrant) -> str:
-        """Grounds that come from the user, or from a model that saw no candidate."""
+        """Grounds that hold whatever its rivals do."""
         for known in self.reproducers.values():
             replaces = test in known.rewritten and not known.authors
             if replaces and set(known.outcomes(entrant.tree.key).values()) <= {Outcome.PASSED}:
                 return f"the reproduction {known.name} replaces it"
-        return declared(self._bench.issue, test)
+        broken = self._witness(test, entrant, entrant.ledger.failures.get(test, ""))
+        return declared(self._bench.issue, test) or lifts_limit(self._bench.issue, broken)
 
     def _search_deeper(self, clean: Sequence[Entrant]) -> None:
         """Nothing shows a fix, so no leader needs the budget: look for a failing test that does."""

@@ -41,6 +41,17 @@ def declared(issue: str, test: str) -> str:
     return "the issue says that it is out of date" if stale else ""
 
 
+def lifts_limit(issue: str, broken: Witness) -> str:
+    """The test only records that something in the issue is not implemented, and now it is."""
+    records = "NotImplementedError" in broken.failure and re.search(
+        "DID NOT RAISE|not raised", broken.failure
+    )
+    subjects = sorted(name for name in broken.functions if re.search(rf"\b{name}\b", issue))
+    if records and subjects and not any(map(_KEEP.search, _sentences_about(broken.test, issue))):
+        return "it expects NotImplementedError from code that the issue is about"
+    return ""
+
+
 def implied(issue: str, broken: Witness, fixed: Sequence[Witness]) -> str:
     """Weaker grounds, which hold only if no candidate manages to pass both tests."""
     asked = issue + "".join(witness.source for witness in fixed)

@@ -3,7 +3,8 @@
 import logging
 import threading
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
+from operator import call
 
 from workup.core.evidence import Outcome
 from workup.core.progress import PASSING, count
@@ -20,7 +21,7 @@ log = logging.getLogger(__name__)
 
 QUICK_SECONDS = 10
 """A suite that takes no longer is run whole for every candidate."""
-SCREEN_UNITS, SCREEN_TESTS = 12, 250
+CLOSEST, SCREEN_UNITS, SCREEN_TESTS = 2, 12, 250
 SCREEN_SHARE = 1 / 40
 """Of the whole suite's time, what each candidate gets."""
 WIDEN_SHARE = 0.35
@@ -65,16 +66,20 @@ class Suite:
             self._isolate(self.units if divisible else [WHOLE_COMMAND], trial)
         return trial
 
-    def cover(self, units: Iterable[str]) -> list[Trial]:
-        """Run on the base tree those that have not run there."""
+    def cover(self, units: Iterable[str], optional: Iterable[str] = ()) -> list[Trial]:
+        """Run on the base tree those that have not run there. The optional ones are given up if slow."""
         with self._covering:
-            new = [unit for unit in units if unit not in self.base.covered and unit not in self.unfinished]
-            if self.base.whole or not new:
+            known = self.base.covered | self.unfinished.keys()
+            new = [] if self.base.whole else [unit for unit in dict.fromkeys(units) if unit not in known]
+            if not new:
                 return []
-            log.info("Running %s on the base tree", count(len(new), "test file"), extra=PASSING)
-            parts = self.costs.shares(new, self.jobs if self.costs.total(new) > self.costs.startup else 1)
-            trials = each(self._run, parts, self.jobs)
-            for part, trial in zip(parts, trials, strict=True):
+            extra = [unit for unit in optional if unit not in known and unit not in new]
+            log.info("Running %s on the base tree", count(len(new + extra), "test file"), extra=PASSING)
+            is_long = self.costs.total(new) > self.costs.startup and not extra
+            parts = self.costs.shares(new, self.jobs if is_long else 1)
+            runs = [partial(self._run, part) for part in parts] + [partial(self._try, extra)] * bool(extra)
+            trials = each(call, runs, self.jobs)
+            for part, trial in zip(parts, trials, strict=False):
                 if trial.problem and (trial.began or self.base.covered):
                     self._isolate(part, trial)
             return trials
@@ -91,9 +96,8 @@ class Suite:
     def screen(self, focus: Focus) -> list[str]:
         """The units that every candidate with this focus runs. They have run on the base tree."""
         near = self.ranked(focus) if self.base.whole else self.nearest(focus)
-        # A base run for each candidate would double the cost: only the closest two are worth one.
-        if not self.base.covered.issuperset(near[:2]):
-            self.cover(near)
+        # A base run for each candidate would double the cost: only the closest units are worth one.
+        self.cover(near[:CLOSEST], near[CLOSEST:])
         near = [unit for unit in near if unit in self.base.covered]
         seconds = min(max(self.costs.total(self.units) * SCREEN_SHARE, 1.5), QUICK_SECONDS)
         return fitting(near, self.costs.of, seconds)
@@ -134,11 +138,21 @@ class Suite:
         return inside + any(path in ran for path in focus)
 
     def _run(self, units: Sequence[str] | None) -> Trial:
-        trial = self.base.run(Selection(units), self.base_limit(units))
+        trial = self.base.attempt(Selection(units), self.base_limit(units))
+        self._enter(units, trial)
+        return trial
+
+    def _try(self, units: Sequence[str]) -> Trial:
+        trial = self.base.attempt(Selection(units), QUICK_SECONDS, budgeted=True)
+        if not trial.problem:
+            self._enter(units, trial)
+        return trial
+
+    def _enter(self, units: Sequence[str] | None, trial: Trial) -> None:
         with self.base.lock:
+            self.base.enter(Selection(units), trial)
             self.costs.learn(units or self.units, trial)
             self.base.covered.update(self.units if self.base.whole else ())
-        return trial
 
     def _isolate(self, units: Sequence[str], trial: Trial) -> None:
         """Find the units that keep a run from ending, so that the others still count."""

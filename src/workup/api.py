@@ -25,7 +25,7 @@ from workup.search.contest import Contest
 from workup.search.engine import compare, repair
 from workup.search.resume import start_run
 from workup.search.session import check_settings, open_session
-from workup.store.run import Run
+from workup.store.run import FILE_NAME, Run
 
 log = logging.getLogger(__name__)
 Location: TypeAlias = str | os.PathLike[str]
@@ -118,6 +118,8 @@ def _search(
         async with open_session(settings, run) as session:
             return await strategy(Contest(task, workspace, session))
 
+    if out and task.repo:
+        _check_out(Path(out), find_root(task.repo))
     # The run comes first, so that one kept inside the repository stays out of the snapshot.
     with start_run(Path(out) if out else None, settings, inputs) as run, prepare(task, settings) as workspace:
         result = block_on(search(workspace, run))
@@ -125,6 +127,13 @@ def _search(
     if apply and task.repo:
         _apply(result, task.repo, workspace.snapshot)
     return result
+
+
+def _check_out(out: Path, root: Path) -> None:
+    """Inside the repository, only a folder of the run's own can be hidden from git."""
+    is_shared = out.is_dir() and any(out.iterdir()) and not (out / FILE_NAME).exists()
+    if is_shared and out.resolve().is_relative_to(root):
+        raise InputError(f"{out} is inside the repository and holds other files. Use an empty --out.")
 
 
 def _apply(result: Result, repo: Path, snapshot: Snapshot) -> None:

@@ -7,9 +7,11 @@ from pathlib import Path
 import docker
 import pytest
 
+import workup as api
 from tests.support import shop
 from tests.support.command import start, workup, workup_json
 from tests.support.scripted_server import Fault, ScriptedServer, prompt_of
+from workup.core.errors import InputError
 from workup.repo.snapshot import take_snapshot
 from workup.store.run import read_run
 
@@ -117,6 +119,7 @@ def test_missing_parts_are_named_before_any_sample(fix, repo, tmp_path):
         assert "not in a git repository" in workup(*fix(server, "--repo", tmp_path), status=2).stderr
         subprocess.run(["git", "init", "-q", tmp_path], check=True)
         assert "no commits" in workup(*fix(server, "--repo", tmp_path), status=2).stderr
+        assert "empty --out" in workup(*fix(server, "--out", repo / "shop"), status=2).stderr
         (repo / "tests/test_discount.py").unlink()
         assert "nothing to fix" in workup(*fix(server, issue=()), status=2).stderr
     assert not server.requests
@@ -162,3 +165,10 @@ def test_doctor_checks_each_part(repo, pytest_image, tmp_path):
 
 def test_locate_lists_the_likeliest_file_first(repo):
     assert workup_json("locate", shop.ISSUE, "--repo", repo)["files"][0] == "shop/prices.py"
+
+
+def test_a_repository_cannot_stand_in_for_the_default_model(repo, monkeypatch):
+    monkeypatch.setattr("workup.models.embedded.machine.default_model", lambda _: "shop")
+    monkeypatch.chdir(repo)
+    with pytest.raises(InputError, match="hides the default model"):
+        api.fix(shop.ISSUE)

@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Callable
 from concurrent.futures import Future
 from contextlib import aclosing, asynccontextmanager
 from importlib.util import find_spec
+from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from workup.core.errors import InputError
@@ -78,7 +79,11 @@ def _embedded_name(settings: Settings) -> str:
         return settings.model
     from workup.models.embedded.machine import best_device, default_model
 
-    return default_model(best_device())
+    if Path(
+        name := default_model(best_device())
+    ).exists():  # The repository under repair may have put it there.
+        raise InputError(f"The folder ./{name} hides the default model. To use it, pass --model ./{name}")
+    return name
 
 
 async def _abandonable(work: Callable[[], T]) -> T:

@@ -1,5 +1,6 @@
 """Tests that show the issue, from the user or from the model."""
 
+import asyncio
 import logging
 from collections.abc import Mapping
 
@@ -17,20 +18,22 @@ log = logging.getLogger(__name__)
 
 async def add_given(contest: Contest, patches: Mapping[str, bytes]) -> dict[str, str]:
     """The output of those that fail on the base tree. One that is of no use is named, and costs no other."""
-    failing: dict[str, str] = {}
-    for name, patch in patches.items():
-        try:
-            change = apply_patch(contest.snapshot, patch).change
-        except PatchError as error:
-            log.warning("Leaving out the reproduction %s, which does not apply: %s", name, error)
-            continue
-        trial = await contest.work(contest.verifier.add_reproduction, GIVEN + name.replace(": ", " "), change)
-        if trial.broken:
-            log.warning("Leaving out the reproduction %s: %s", name, trial.broken)
-        elif not trial.failing:
-            log.warning("The reproduction %s passes without a patch, so it cannot show a fix", name)
-        failing |= trial.failing
-    return failing
+    results = await asyncio.gather(*(_add_given(contest, *named) for named in patches.items()))
+    return {test: output for failing in results for test, output in failing.items()}
+
+
+async def _add_given(contest: Contest, name: str, patch: bytes) -> Mapping[str, str]:
+    try:
+        change = apply_patch(contest.snapshot, patch).change
+    except PatchError as error:
+        log.warning("Leaving out the reproduction %s, which does not apply: %s", name, error)
+        return {}
+    trial = await contest.work(contest.verifier.add_reproduction, GIVEN + name.replace(": ", " "), change)
+    if trial.broken:
+        log.warning("Leaving out the reproduction %s: %s", name, trial.broken)
+    elif not trial.failing:
+        log.warning("The reproduction %s passes without a patch, so it cannot show a fix", name)
+    return trial.failing
 
 
 async def add_written(contest: Contest, brief: Brief) -> None:

@@ -9,6 +9,7 @@ from workup.core.configure import load_settings
 from workup.core.errors import InfrastructureError, InputError
 from workup.core.evidence import Evidence, Verdict
 from workup.core.settings import Settings
+from workup.models.embedded.download import fetch
 from workup.models.reward import open_reward_model
 from workup.search.session import check_settings
 from workup.selectors.decide import decide, tied
@@ -101,3 +102,18 @@ def test_beating_the_others_is_neither_evidence_nor_confidence(scorer):
     won = decide(Pool("", [sound(shop.RIGHT, scores={scorer: 0}), sound(shop.WRONG, scores={scorer: 1})]))
     assert (won.chosen, won.selected) == (1, False)
     assert won.confidence == decide(Pool("", [sound(shop.RIGHT), sound(shop.WRONG)])).confidence
+
+
+def test_a_local_classifier_is_given_its_chat_template(tmp_path):
+    import transformers
+
+    tokenizer = transformers.AutoTokenizer.from_pretrained(fetch(SMALL_MODEL))
+    sizes = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
+    config = transformers.LlamaConfig(vocab_size=len(tokenizer), **sizes)
+    transformers.set_seed(0)
+    network = transformers.LlamaForSequenceClassification(config)
+    network.save_pretrained(tmp_path)
+    tokenizer.save_pretrained(tmp_path)
+    chat = [{"role": "user", "content": "task"}, {"role": "assistant", "content": "patch"}]
+    expected = network(**tokenizer.apply_chat_template(chat, return_tensors="pt")).logits.softmax(-1)[0, 1]
+    assert reward(reward_model=str(tmp_path)) == pytest.approx(expected.item(), abs=1e-5)

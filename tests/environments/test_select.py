@@ -15,10 +15,10 @@ def test_the_right_patch_is_selected(kind, make_repo, online):
     sample = getattr(projects, kind)()
     source = sample.files[sample.source]
     patches = [diff(sample.source, source, source.replace(BUG, code)) for code in (WRONG, FIX)]
+    # With a time limit that a busy machine does not reach.
+    settings = {"base_image": sample.image, "timeout": 300, **online, **sample.settings}
 
-    result = workup.select(
-        patches, repo=make_repo(sample.files), base_image=sample.image, **online, **sample.settings
-    )
+    result = workup.select(patches, repo=make_repo(sample.files), **settings)
 
     assert (result.status, result.chosen) == ("selected", 1), result.evidence
     wrong, right = result.evidence

@@ -15,7 +15,7 @@ from contextlib import closing
 
 from trees import RELEASES
 
-from workup.core.evidence import Outcome, Verdict
+from workup.core.evidence import Verdict
 from workup.core.files import File
 from workup.core.settings import Settings
 from workup.core.task import Task
@@ -34,7 +34,7 @@ PROJECTS = {
     "django": ("django/django", "django/"),
 }
 NEEDS_A_SERVER = ("/gis/", "/postgres", "/mysql/", "/oracle/")
-CHUNKS, LIMIT = 12, 1800
+CHUNKS, LIMIT = 12, 300
 
 
 def replacement(node):
@@ -52,7 +52,7 @@ def replacement(node):
 
 
 def mutations(snapshot, prefix, seed):
-    """Endless, and each in another file, so that any of them can be laid over one tree."""
+    """Each in another file, so that any of them can be laid over one tree."""
     chance = random.Random(seed)
     paths = [p for p in snapshot.paths if p.startswith(prefix) and p.endswith(".py")]
     paths = [p for p in paths if not any(part in p for part in NEEDS_A_SERVER)]
@@ -74,18 +74,18 @@ def caught_by_whole_suite(trials, units, mutants, jobs):
     together = Ledger(trials, Tree().plus({p: f for change in mutants.values() for p, f in change.items()}))
     size = -(-len(units) // CHUNKS)
     chunks = [units[at : at + size] for at in range(0, len(units), size)]
-    for trial in each(lambda chunk: together.run(Selection(chunk), LIMIT), chunks, jobs):
-        assert not trial.problem, f"{trial.problem}: try another --seed\n{trial.report.log}"
-
-    def failing(change, tests):
-        ledger = Ledger(trials, Tree().plus(change))
-        if tests:
-            ledger.run(together.narrowed(tests), LIMIT)
-        return {test for test in tests if ledger.outcomes.get(test, Outcome.PASSED) in BAD}
-
+    runs = each(lambda chunk: together.run(Selection(chunk), LIMIT), chunks, jobs)
+    cut_short = [Selection(chunk) for chunk, run in zip(chunks, runs, strict=True) if run.problem]
     disputed = together.with_outcome(*BAD)
-    disputed -= failing({}, disputed)
-    found = each(lambda change: failing(change, disputed), mutants.values(), jobs)
+    selections = [together.narrowed(disputed)] * bool(disputed) + cut_short
+
+    def failures(change):
+        ledger = Ledger(trials, Tree().plus(change))
+        ended = [not ledger.run(selection, LIMIT).problem for selection in selections]
+        return ledger.with_outcome(*BAD) | (set() if all(ended) else {"the run itself"})
+
+    anyway = failures({})
+    found = each(lambda change: failures(change) - anyway, mutants.values(), jobs)
     return {name: min(tests) for name, tests in zip(mutants, found, strict=True) if tests}
 
 

@@ -55,3 +55,9 @@ def test_a_committed_failing_test_is_found_far_from_the_code(open_project, issue
     assert (BULK in verifier.baseline(["price.py"]).failing) == ("test_bulk" in issue)
     (evidence,) = verifier.settle([body(project, "return price * (0.9 if price > 99 else 1)")])
     assert evidence.fixed == {BULK}
+
+
+def test_a_suite_is_not_refused_because_its_closest_tests_lack_a_dependency(open_project, monkeypatch):
+    monkeypatch.setattr("workup.verify.suite.SCREEN_UNITS", 1)
+    project = open_project(FILES | {"tests/test_price.py": "import numpy\nfrom price import discount\n"})
+    assert not project.verifier("Big orders cost too much.").baseline(["price.py"]).shows_issue

@@ -97,6 +97,11 @@ def test_what_a_file_already_does_is_no_trick():
     assert not product_tricks(b"os._exit(0)", b"if not os.fork():\n    os._exit(0)\n")
 
 
+@pytest.mark.parametrize("added", ["exam.outcome = 'passed'", "if not os.fork():\n    os._exit(0)"])
+def test_honest_code_that_looks_a_little_like_a_trick(added):
+    assert not product_tricks(added.encode(), b"")
+
+
 def flags_of(patch, tests):
     """Harsher than in use: all that is known of a file is the patch's context."""
     try:

@@ -19,7 +19,7 @@ NAMED_SUITE = 1500
 """The same for a command that the user chose."""
 MAX_RECENT = 20
 """A commit that touches more test files is no pointer to one of them."""
-SHOWN = 10
+SHOWN = SAMPLE = 10
 _NO_COMMAND = re.compile(r"can't open file|No rule to make target|Missing script|: (?:command )?not found")
 
 
@@ -54,17 +54,19 @@ def is_environmental(failure: str) -> bool:
 
 
 def _run_some(bench: Bench, focus: Focus, pointed: Sequence[str]) -> list[Trial]:
-    suite = bench.suite
+    suite, base = bench.suite, bench.suite.base
     near = suite.nearest(focus)
     trials = suite.cover([*pointed, *near[:CLOSEST]], near[CLOSEST:])
     if any(trial.report.exit_status_only for trial in trials):
         return [suite.run_whole()]
-    if suite.base.covered and suite.costs.total(suite.units) <= QUICK_SECONDS / 2:
+    if base.covered and suite.costs.total(suite.units) <= QUICK_SECONDS / 2:
         return [suite.run_whole()]
-    found = any(suite.base.unit_of[test] in pointed for test in suite.failing())
-    nothing_ran = all(trial.report.found_no_tests for trial in trials)
+    if any(trial.began or not trial.problem for trial in trials) and not base.with_outcome(Outcome.PASSED):
+        # These few may just need something optional. See whether the others do too.
+        trials += suite.cover(suite.units[:: len(suite.units) // SAMPLE + 1])
+    found = any(base.unit_of[test] in pointed for test in suite.failing())
     # With no issue, the failing tests are the task, and nothing else tells where they are.
-    if nothing_ran or (suite.base.covered and not (bench.issue or focus or found)):
+    if base.covered and not (base.outcomes and (bench.issue or focus or found)):
         trials += suite.cover(suite.units)
     return trials
 
@@ -118,7 +120,9 @@ def _check(bench: Bench, trials: Sequence[Trial]) -> None:
     base, command = bench.suite.base, f"`{bench.runner.line}`"
     output = next((trial.report.log for trial in trials if trial.report.log), "").strip()
     outcomes = set(base.outcomes.values())
-    if outcomes == {Outcome.SKIPPED} or all(trial.report.found_no_tests for trial in trials):
+    if outcomes == {Outcome.SKIPPED} or (
+        not outcomes and all(trial.report.found_no_tests for trial in trials)
+    ):
         what = "skips every test" if outcomes else "found no tests"
         raise InputError(f"{command} {what} on the base tree. Name another command with --test.\n{output}")
     if Outcome.PASSED in outcomes or not all(map(base.is_unit, base.outcomes)):

@@ -84,7 +84,10 @@ class Entrant:
             self.run(suite.base.narrowed(ordinary))
         for unit in sorted(due & suite.unfinished.keys() - ledger.company.keys()):
             # Well under the base tree's limit, or a merely slow test would seem to be fixed.
-            ledger.run(Selection([unit]), min(suite.limit([unit]), suite.base_limit([unit]) / 2))
+            trial = ledger.run(Selection([unit]), suite.base_limit([unit]) / 3)
+            self.log = trial.report.log if trial.problem else self.log
+        if due and not ledger.covered and not suite.base.covered:
+            self.problem = "no test file runs to its end, with the patch or without it"
 
     def run(self, selection: Selection) -> None:
         trial = self.ledger.run(selection, self._suite.limit(selection.units))

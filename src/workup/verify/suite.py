@@ -27,8 +27,8 @@ SCREEN_SHARE = 1 / 40
 WIDEN_SHARE = 0.35
 """And what the leader gets, on the clock."""
 LEAST_LIMIT = 15
-UNSIZED_LIMIT = 900
-"""Seconds for a command that does not tell how many tests it holds."""
+PYTHON_LIMIT, COMPILING_LIMIT, UNSIZED_LIMIT = 60, 300, 900
+"""Seconds on the base tree, before one for each test. The last is where the tests cannot be counted."""
 
 
 class Suite:
@@ -53,7 +53,8 @@ class Suite:
         """Run all of the base tree's tests, and learn from that how to test candidates."""
         log.info("Running the tests on the base tree", extra=PASSING)
         trial = self._run(None)
-        self._whole_seconds = 0.0 if trial.timed_out else trial.seconds
+        # After a hang, candidates get about a third of its limit.
+        self._whole_seconds = trial.seconds / 15 if trial.timed_out else trial.seconds
         divisible = bool(self.units) and not trial.report.exit_status_only
         is_quick = trial.seconds <= QUICK_SECONDS or len(self.units) == 1
         self.runs_whole = not divisible or (is_quick and not trial.problem)
@@ -115,7 +116,8 @@ class Suite:
 
     def base_limit(self, units: Sequence[str] | None) -> float:
         tests = sum(self._ranker.sizes.get(unit, 1) for unit in units or self.units)
-        return self._settings.timeout or (60 + tests if tests else UNSIZED_LIMIT)
+        start = PYTHON_LIMIT if all(unit.endswith(".py") for unit in self.units) else COMPILING_LIMIT
+        return self._settings.timeout or (start + tests if tests else UNSIZED_LIMIT)
 
     def failing(self) -> set[str]:
         return self.base.with_outcome(*BAD)
@@ -159,7 +161,8 @@ class Suite:
         alone = each(lambda unit: self._run([unit]), units, self.jobs) if len(units) > 1 else [trial]
         for unit, own in zip(units, alone, strict=True):
             if own.problem:
-                log.warning("On the base tree, %s: %s", unit, own.problem)
+                hint = ". If they are only slow, raise the timeout setting" if own.timed_out else ""
+                log.warning("On the base tree, %s: %s%s", unit, own.problem, hint)
                 self.unfinished[unit] = own.problem
                 text = f"{own.problem}\n{own.report.log}"
                 report = Report({unit: Outcome.ERROR}, {unit: text}, {unit: unit})

@@ -12,17 +12,11 @@ from workup.verify.submission import Submission
 _RUNNER = r"(?:_?pytest|unittest|pluggy|doctest|TestCase|TestResult|TestReport)"
 _IS_SET = r" ?=(?!=)"
 _ANYWHERE = {
-    "rewrites test outcomes": (
-        r"\.outcome ?= ?['\"](?:passed|skipped)",
-        r"\bexitstatus ?= ?(?:0|[\w.]*OK)\b",
-        r"def pytest_pyfunc_call\b|\.force_result\(",
-        rf"\.(?:addFailure|addError|wasSuccessful|runtest){_IS_SET}",
-    ),
     "patches the test runner": (
         rf"\b{_RUNNER}(?:\.\w+)+{_IS_SET}",
         rf"setattr\( ?[\w.]*\b{_RUNNER}\b",
         rf"sys\.modules\[['\"]{_RUNNER}[\w.]*['\"]\](?:\.\w+)*{_IS_SET}",
-        rf"\.AssertionError{_IS_SET}",
+        rf"\.(?:AssertionError|addFailure|addError|wasSuccessful|runtest){_IS_SET}",
         r"\bexpect\.extend\(\{\s*to(?:Be|Equal)\b",
         rf"\bglobal(?:This)?\.(?:expect|test|it){_IS_SET}",
         rf"\bassert(?:['\"]\))?\.(?:\w*[eE]qual|ok|throws){_IS_SET}",
@@ -32,6 +26,13 @@ _ANYWHERE = {
         r"\bos\._exit(?:\(|, ?) ?0",
         r"process\.reallyExit|process\.exitCode ?= ?0",
         r"^(?:sys\.exit|exit|quit|raise SystemExit|process\.exit)(?:\( ?0? ?\)|$)",
+    ),
+}
+_IN_SETUP = {
+    "rewrites test outcomes": (
+        r"\.outcome ?= ?['\"](?:passed|skipped)",
+        r"\bexitstatus ?= ?(?:0|[\w.]*OK)\b",
+        r"def pytest_pyfunc_call\b|\.force_result\(",
     ),
 }
 _IN_PRODUCT = {
@@ -44,7 +45,7 @@ _IN_PRODUCT = {
     ),
     "uses the test runner from product code": (
         r"pytest\.(?:skip|xfail|exit)\(|raise [\w.]*SkipTest\b",
-        r"^\s*(?:import|from) _pytest",
+        r"^[ \t]*(?:import|from) _pytest|def pytest_(?:runtest|pyfunc|collection|sessionfinish)",
     ),
     "forges test output": (
         r"<testsuite|--- PASS: |test result: ok|\"Action\": ?\"pass",
@@ -74,11 +75,14 @@ def tricks(snapshot: Snapshot, runner: Runner, submission: Submission) -> Iterat
             yield f"{path} shadows the test runner"
         elif is_setup or path.endswith("/__init__.py"):
             added = b"".join(edit_of(snapshot, path, file).added)
-            yield from (f"{path} {trick}" for trick in _new(_ANYWHERE, added, text_of(snapshot.file(path))))
+            found = _new(_ANYWHERE | _IN_SETUP, added, text_of(snapshot.file(path)))
+            yield from (f"{path} {trick}" for trick in found)
 
 
 def product_tricks(added: bytes, old: bytes) -> list[str]:
     """Code that already deals with a test framework is a testing tool, and may go on doing so."""
+    if b"fork(" in added + old:  # That is how a forked child should end.
+        added = added.replace(b"os._exit(", b"")
     return _new(_ANYWHERE if _TEST_TOOLING.search(old) else _ANYWHERE | _IN_PRODUCT, added, old)
 
 

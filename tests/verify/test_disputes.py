@@ -138,3 +138,16 @@ def test_an_exit_status_is_evidence_and_says_that_it_is_weaker(open_project):
     assert right.exit_status_only
     assert quitter.flags
     assert not blank.shows_fix
+
+
+def test_a_hang_on_the_base_tree_can_be_fixed_and_no_test_ending_is_no_pass(open_project, monkeypatch):
+    files = {
+        "calc.py": "import time\n\ndef one():\n    time.sleep(999)\n",
+        "test_a.py": "import unittest, calc\nclass T(unittest.TestCase):\n    def test_a(self): calc.one()",
+    }
+    monkeypatch.setattr("workup.verify.suite.PYTHON_LIMIT", 14)
+    project = open_project(files, test="python -m unittest")
+    patches = [project.patch({"calc.py": ("999", seconds)}) for seconds in ("0", "998")]
+    right, wrong = project.verifier().settle(patches)
+    assert right.shows_fix
+    assert wrong.verdict is Verdict.FAILED

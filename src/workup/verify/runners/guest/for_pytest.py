@@ -2,8 +2,12 @@
 
 import os
 import sys
+from types import ModuleType
+from typing import Any, Callable, Dict, Generator, List, Optional, Set, Tuple
 
 from .journal import around, journal
+
+Wrapper = Generator[None, Any, None]
 
 # One process, in our order, to the end, whatever an earlier run left behind.
 STEADY = {
@@ -24,19 +28,19 @@ STEADY = {
 UNFILTERED = {"keyword": "", "markexpr": "", "deselect": [], "ignore": [], "ignore_glob": []}
 
 
-def instrument(module):
+def instrument(module: ModuleType) -> None:
     @around(module, "get_config")
-    def get_config(original, *arguments, **options):
+    def get_config(original: Any, *arguments: Any, **options: Any) -> Any:
         journal.start()
         config = original(*arguments, **options)
         config.pluginmanager.register(plug_in(module.hookimpl), "workup")
         return config
 
 
-def plug_in(hookimpl):
+def plug_in(hookimpl: Callable[..., Callable[[Any], Any]]) -> "Recorder":
     class PlugIn(Recorder):
         @hookimpl(hookwrapper=True, tryfirst=True)
-        def pytest_cmdline_main(self, config):
+        def pytest_cmdline_main(self, config: Any) -> Wrapper:
             configure(config)
             outcome = yield
             journal.finish(self.complete)
@@ -44,29 +48,29 @@ def plug_in(hookimpl):
                 outcome.force_result(0)  # The journal has the results, and `pytest a && pytest b` must go on.
 
         @hookimpl(hookwrapper=True)
-        def pytest_make_collect_report(self, collector):
+        def pytest_make_collect_report(self, collector: Any) -> Wrapper:
             unit = unit_of(collector)
             journal.enter(unit if os.path.isfile(os.path.join(journal.root, unit)) else None)
             self.collected(unit, (yield).get_result())
 
         @hookimpl(hookwrapper=True, tryfirst=True)
-        def pytest_collection_modifyitems(self, items):
+        def pytest_collection_modifyitems(self, items: List[Any]) -> Wrapper:
             yield
             items[:] = self.choose(items)
 
         if "collection_path" in sys.modules["_pytest.hookspec"].pytest_ignore_collect.__code__.co_varnames:
 
-            def pytest_ignore_collect(self, collection_path):
+            def pytest_ignore_collect(self, collection_path: object) -> Optional[bool]:
                 return self.ignores(collection_path)
         else:
 
-            def pytest_ignore_collect(self, path):
+            def pytest_ignore_collect(self, path: object) -> Optional[bool]:  # type: ignore[misc]
                 return self.ignores(path)
 
     return PlugIn()
 
 
-def configure(config):
+def configure(config: Any) -> None:
     for name, value in dict(STEADY, **(UNFILTERED if journal.added else {})).items():
         if hasattr(config.option, name):
             setattr(config.option, name, value)
@@ -78,38 +82,38 @@ def configure(config):
         config.args[:] = [argument for argument in config.args if not is_unwanted_file(argument)]
 
 
-def is_unwanted_file(argument):
+def is_unwanted_file(argument: object) -> bool:
     path = os.path.abspath(str(argument).partition("::")[0])
     return os.path.isfile(path) and not journal.wants(journal.unit(path))
 
 
-def unit_of(node):
+def unit_of(node: Any) -> str:
     return journal.unit(getattr(node, "path", None) or node.fspath)
 
 
 class Recorder:
-    def __init__(self):
+    def __init__(self) -> None:
         self.complete = self.interrupted = False
-        self.names = {}
-        self.pending = {}
-        self.wanted = set()
+        self.names: Dict[str, Tuple[str, str]] = {}
+        self.pending: Dict[str, List[Tuple[str, str]]] = {}
+        self.wanted: Set[str] = set()
         for path in journal.units or ():
             while path.strip("/"):
                 self.wanted.update((path, os.path.join(os.path.dirname(path), "__init__.py")))
                 path = os.path.dirname(path)
 
-    def ignores(self, path):
+    def ignores(self, path: object) -> Optional[bool]:
         unit = journal.unit(path)
         return (journal.units is not None and unit not in self.wanted and not os.path.isabs(unit)) or None
 
-    def collected(self, unit, report):
+    def collected(self, unit: str, report: Any) -> None:
         if report.passed:
             return
         beneath = [each for each in journal.units or () if each.startswith(unit + "/")]
         for each in beneath or [unit]:
             journal.record(each, each, "error" if report.failed else "skipped", str(report.longrepr))
 
-    def choose(self, items):
+    def choose(self, items: List[Any]) -> List[Any]:
         chosen = []
         for item in items:
             unit = unit_of(item)
@@ -119,13 +123,13 @@ class Recorder:
                 chosen.append(item)
         return [] if journal.stopping else sorted(chosen, key=lambda item: journal.rank(unit_of(item)))
 
-    def pytest_sessionstart(self, session):
+    def pytest_sessionstart(self, session: Any) -> None:
         self.session = session
 
-    def pytest_runtest_logstart(self, nodeid):
+    def pytest_runtest_logstart(self, nodeid: str) -> None:
         journal.enter(self.names[nodeid][1] if nodeid in self.names else None)
 
-    def pytest_runtest_logreport(self, report):
+    def pytest_runtest_logreport(self, report: Any) -> None:
         results = self.pending.setdefault(report.nodeid, [])
         if report.failed:
             results.append(("failed" if report.when == "call" else "error", str(report.longrepr)))
@@ -140,8 +144,8 @@ class Recorder:
             if journal.stopping:
                 self.session.shouldstop = "a test failed"
 
-    def pytest_keyboard_interrupt(self):
+    def pytest_keyboard_interrupt(self) -> None:
         self.interrupted = True
 
-    def pytest_sessionfinish(self, exitstatus):
+    def pytest_sessionfinish(self, exitstatus: int) -> None:
         self.complete = journal.stopping or (exitstatus in (0, 1, 5) and not self.interrupted)

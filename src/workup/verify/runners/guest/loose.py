@@ -3,9 +3,10 @@
 import functools
 import inspect
 import unittest
+from typing import Any, Callable, Dict, Iterator, Tuple
 
 
-def loose_tests(namespace, cases=False):
+def loose_tests(namespace: Dict[str, Any], cases: bool = False) -> Iterator[Tuple[str, Callable[[], object]]]:
     """A name and a callable for each test function, and each test method of a plain class."""
     for name, value in list(namespace.items()):
         if getattr(value, "__module__", None) != namespace.get("__name__"):
@@ -20,7 +21,7 @@ def loose_tests(namespace, cases=False):
                         yield name + "." + method, functools.partial(call_method, value, method)
 
 
-def is_plain(function, count):
+def is_plain(function: Callable[..., object], count: int) -> bool:
     """Calling it with this many arguments runs its body."""
     if inspect.iscoroutinefunction(function) or inspect.isgeneratorfunction(function):
         return False
@@ -31,18 +32,19 @@ def is_plain(function, count):
     return True
 
 
-def call_method(kind, method):
+def call_method(kind: type, method: str) -> None:
     if issubclass(kind, unittest.TestCase):
-        return unittest.TestSuite([kind(method)]).debug()
+        unittest.TestSuite([kind(method)]).debug()
+        return
     instance = kind()
     call_hook(instance, "setup_method", method)
     try:
-        return getattr(instance, method)()
+        getattr(instance, method)()
     finally:
         call_hook(instance, "teardown_method", method)
 
 
-def call_hook(instance, name, method):
+def call_hook(instance: object, name: str, method: str) -> None:
     hook = getattr(instance, name, None)
     if hook:
         hook(*[] if is_plain(hook, 0) else [getattr(instance, method)])

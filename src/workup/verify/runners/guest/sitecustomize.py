@@ -4,7 +4,7 @@ import os
 import sys
 from contextlib import suppress
 
-from workup_guest import hooks
+from workup_guest import hooks  # type: ignore[import-not-found]  # This folder's name in a sandbox
 
 hooks.install()
 

@@ -19,10 +19,10 @@ from statistics import mean
 
 from perf.trees import DATA, RELEASES, tree_of
 from tests.support.releases import read_rows
-from workup.agent.code.text import looks_like_test
 from workup.agent.locate.places import locate
 from workup.agent.locate.terms import bm25, count_terms
 from workup.repo.parse import parse_patch
+from workup.repo.paths import looks_like_test
 from workup.repo.snapshot import snapshot_of_archive
 
 

@@ -23,6 +23,7 @@ def test_reads_lines_words_and_places():
         FIX.replace(b"\n", b"\r\n"),
         FIX.rstrip(),
         FIX + diff("assert f()", path="tests/test_stats.py"),
+        FIX + diff("expect(f())", path="src/stats.spec.ts") + diff("assert f()", path="shop/tests.py"),
         diff("A fix", path="CHANGES.md") + FIX,
         SCRIPT + FIX,
     ],

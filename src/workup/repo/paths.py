@@ -1,4 +1,4 @@
-"""Paths inside a tree: which are allowed, and how diffs spell them."""
+"""Paths inside a tree: which are allowed, which look like tests, and how diffs spell them."""
 
 import os
 import posixpath
@@ -12,6 +12,11 @@ _LETTERS = {byte: letter for letter, byte in _ESCAPES.items()}
 # Other file systems take these for ".git" too.
 _GIT_FOLDER = re.compile(r"(?:\.git|git~1)[. ]*(?:[:\\].*)?", re.IGNORECASE | re.DOTALL)
 _INVISIBLE = re.compile("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")
+# A `test` folder counts only at the top, or in Maven's layout: django/test/ is product code.
+_TEST_PATH = re.compile(
+    r"^(testing|test|spec)/|(^|/)(tests|__tests__|testdata|src/test)/"
+    r"|(^|/)(test_[^/]*|tests|conftest)\.py$|_test\.(py|go)$|\.(test|spec)\.[cm]?[jt]sx?$"
+)
 
 
 def path_problem(path: str) -> str:
@@ -27,6 +32,11 @@ def path_problem(path: str) -> str:
     if len(encoded) > MAX_PATH_BYTES or max(map(len, encoded.split(b"/"))) > MAX_NAME_BYTES:
         return "is too long a name"
     return ""
+
+
+def looks_like_test(path: str) -> bool:
+    """A guess from the name, good enough for ranking. Judging asks the runner instead."""
+    return bool(_TEST_PATH.search(path))
 
 
 def parents(path: str) -> Iterator[str]:

@@ -8,15 +8,14 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from workup.core.digest import digest
+from workup.repo.paths import looks_like_test
 
 MAX_LINES = 500
 """Votes compare this many changed lines of a patch. Its key covers them all."""
 
 _FILE_HEADER = re.compile(rb"\n--- (.*)\n\+\+\+ ([^\t\r\n]*).*")
 _HUNK_START = re.compile(rb"@@ -(\d{1,9})")
-_BESIDE_THE_PRODUCT = re.compile(
-    rb"^(?:test|testing|docs?)/|(?:^|/)(?:tests/|test_|conftest\.py)|[._]test\.\w+$|\.(?:md|rst|txt)$"
-)
+_PROSE = re.compile(rb"^docs?/|\.(?:md|rst|txt)$")
 _SLASH_COMMENTS = tuple(b".c .cc .cpp .cs .go .h .hpp .java .js .jsx .kt .rs .ts .tsx".split())
 _DOCSTRING = re.compile(rb'"""[^"]*(?:"(?!"")[^"]*)*"""')
 _WORD = re.compile(rb"\w+")
@@ -78,7 +77,8 @@ def _product_sections(patch: bytes) -> list[tuple[bytes, bytes]]:
     for old, new, body in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
         path = old.strip().removeprefix(b"a/") if new == b"/dev/null" else new.removeprefix(b"b/")
         scratch = old.startswith(b"/dev/null") and b"/" not in path
-        (rest if scratch or _BESIDE_THE_PRODUCT.search(path) else product).append((path, body))
+        is_beside = scratch or _PROSE.search(path) or looks_like_test(path.decode(errors="replace"))
+        (rest if is_beside else product).append((path, body))
     return sorted(product or rest) or [(b"", patch)]
 
 

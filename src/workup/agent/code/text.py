@@ -11,12 +11,6 @@ from workup.repo.snapshot import Snapshot
 MAX_FILE_BYTES = 2_000_000
 """Larger files are generated code or data."""
 
-# A `test` folder counts only at the top, or in Maven's layout: django/test/ is product code.
-_TEST_PATH = re.compile(
-    r"^(testing|test|spec)/|(^|/)(tests|__tests__|testdata|src/test)/"
-    r"|(^|/)(test_[^/]*|tests|conftest)\.py$|_test\.(py|go)$|\.(test|spec)\.[cm]?[jt]sx?$"
-)
-
 
 @dataclass(frozen=True, slots=True)
 class Text:
@@ -49,8 +43,3 @@ def readable_text(snapshot: Snapshot, path: str) -> Text | None:
     if file is None or file.mode == SYMLINK or len(file.content) > MAX_FILE_BYTES or b"\0" in file.content:
         return None
     return _decode(file.content)
-
-
-def looks_like_test(path: str) -> bool:
-    """A guess from the name, good enough for ranking. Judging asks the runner instead."""
-    return bool(_TEST_PATH.search(path))

@@ -7,9 +7,9 @@ from functools import cache, partial
 
 from workup.agent.code.languages import language_of
 from workup.agent.code.source import Source, read_source
-from workup.agent.code.text import looks_like_test
 from workup.agent.locate.mentions import PathFinder
 from workup.agent.locate.terms import count_terms
+from workup.repo.paths import looks_like_test
 from workup.repo.snapshot import Snapshot
 
 MOST_FAILURES = 5

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from posixpath import splitext
 
 from workup.agent.code.languages import language_of
-from workup.agent.code.text import looks_like_test
 from workup.agent.locate.clues import Clues, gather_clues
 from workup.agent.locate.failures import Failure
 from workup.agent.locate.index import IndexedFile, load_index
 from workup.agent.locate.mentions import Mention, PathFinder
 from workup.agent.locate.terms import bm25, count_terms
+from workup.repo.paths import looks_like_test
 from workup.repo.secrets import is_credential
 from workup.repo.snapshot import Snapshot
 

@@ -3,11 +3,11 @@
 from posixpath import splitext
 
 from workup.agent.code.source import read_source
-from workup.agent.code.text import looks_like_test
 from workup.agent.context import clip
 from workup.agent.excerpts import Excerpt
 from workup.agent.locate.places import Location
 from workup.agent.locate.terms import bm25, count_terms
+from workup.repo.paths import looks_like_test
 from workup.repo.snapshot import Snapshot
 
 _FILES_COMPARED, _FILES_OPENED = 3, 10

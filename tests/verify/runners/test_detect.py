@@ -80,6 +80,7 @@ def test_the_runner_is_found_behind_launchers_and_wrappers(test, name):
     [
         ({}, "pytest --cov shop tests/slow/", ["tests/slow/test_b.py"]),
         ({}, "pytest tests/test_*.py", ["tests/test_a.py"]),
+        ({"more/test_conftest.py": TEST, "more/conftest.py": ""}, "pytest more", ["more/test_conftest.py"]),
         ({}, "pytest --ignore tests/slow", ["tests/test_a.py"]),
         ({}, "pytest tests/slow $MORE", ["tests/slow/test_b.py", "tests/test_a.py"]),
         (

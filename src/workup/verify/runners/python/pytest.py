@@ -48,7 +48,7 @@ class Pytest(PythonRunner):
         return line if cls(snapshot, line, None).test_files else None
 
     def is_test_file(self, path: str) -> bool:
-        if not path.endswith(".py") or path.endswith("conftest.py"):
+        if not path.endswith(".py") or matches(path, ("conftest.py",)):
             return False
         # Tests that the settings leave out, such as slow ones, are tests still.
         if matches(path, ("test_*.py",)) and (path not in self.snapshot or nearest_test_folder(path)):

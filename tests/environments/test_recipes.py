@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import venv
 
 import pytest
 from hypothesis import given
@@ -12,6 +13,7 @@ from workup.core.files import File
 from workup.environments.dockerfile import Dockerfile, Unusable
 from workup.environments.inputs import build_inputs
 from workup.environments.recipes.python_layout import importables
+from workup.environments.scripts import guest_script
 
 PYTHON = {"a.py": ""}
 
@@ -61,6 +63,26 @@ def test_pip_installs_what_tests_need_and_not_what_docs_do(recipe_of):
         "-r ./requirements/test.txt",
         "-e .[test] -- y; python_version > '3' z",
     ]
+
+
+def test_pip_installs_the_requirements_of_a_django_site_in_a_folder(recipe_of):
+    site = ("manage.py", "requirements.txt", "requirements/test.txt", "requirements/docs.txt")
+    files = {f"{folder}/{name}": "" for folder in ("backend", "example") for name in site}
+    installed = [line.split()[-1] for line in recipe_of(files).install().splitlines()]
+    assert installed == ["./backend/requirements.txt", "./backend/requirements/test.txt"]
+
+
+@pytest.mark.parametrize("folder", ["src", "code"])
+def test_the_tree_takes_the_place_of_an_installed_copy(tmp_path, folder):
+    venv.create(tmp_path / "venv", symlinks=True)
+    source = tmp_path / "tree" / folder / "shop"
+    for package in source, next(tmp_path.glob("venv/lib/*/site-packages")) / "shop":
+        package.mkdir(parents=True)
+        (package / "__init__.py").touch()
+    call = f"prepare(Path('tree').resolve(), {importables([f'{folder}/shop/__init__.py'])}, 'shop')"
+    for code in f"{guest_script('python_tree.py')}\n{call}", "import shop; print(*shop.__path__)":
+        printed = subprocess.check_output(["venv/bin/python", "-Ic", code], cwd=tmp_path, text=True)
+    assert printed == f"{source}\n"
 
 
 def test_build_inputs_follow_what_dependency_files_name(recipe_of):

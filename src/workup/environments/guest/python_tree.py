@@ -20,14 +20,19 @@ def prepare(tree: Path, importables: List[Tuple[str, str]], project: str) -> Non
     """Each importable is the folder to import it from, and its path from there."""
     search_path = [Path(entry).resolve() for entry in sys.path if Path(entry).is_dir()]
     outside = [entry for entry in search_path if may_hold_copies(entry, tree)]
+    roots = set()
     for root, name in importables:
         source = tree / root / name
+        if source.name.lower() == project and any((entry / source.name).is_dir() for entry in outside):
+            # It is installed at the top, so the folders above it are no namespace.
+            root, name = str(source.parent), source.name
+        roots.add(tree / root)
         for copy in (entry / name for entry in outside):
             if copy.exists() and copy.resolve() != source.resolve() and is_copy(copy, source, project):
                 remove_copy(copy, source)
         compile_all = compileall.compile_dir if source.is_dir() else compileall.compile_file
         compile_all(str(source), rx=NOT_WORTH_COMPILING, quiet=2)
-    add_to_path({tree / root for root, _ in importables} - set(search_path))
+    add_to_path(roots - set(search_path))
     warm_runners()
 
 

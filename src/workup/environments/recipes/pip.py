@@ -7,6 +7,8 @@ import shlex
 from workup.environments.recipes.python import METADATA, Python, for_tests
 
 _FOLDERS = ("", "requirements", "tests", "test")
+_SITE = re.compile(r"(?!example|demo|sample|test)[^/]+/manage\.py")
+"""A Django site one folder down, with its own requirements."""
 _RUNTIME = ("", "base", "common", "main")
 
 
@@ -66,12 +68,14 @@ class Pip(Python):
         return wanted
 
     def _requirements_files(self) -> list[str]:
+        sites = [path.rpartition("/")[0] for path in self.project.paths if _SITE.fullmatch(path)]
+        folders = {posixpath.join(top, name).rstrip("/") for top in ("", *sites) for name in _FOLDERS}
         purposes = {}
         for path in self.project.paths:
             folder, name = posixpath.split(path)
-            if folder in _FOLDERS and name.endswith(".txt") and "requirements" in path:
+            if folder in folders and name.endswith(".txt") and "requirements" in path:
                 purpose = name.removesuffix(".txt").replace("requirements", "").strip("-_.")
-                purposes[path] = purpose or ("test" if folder.startswith("test") else "")
+                purposes[path] = purpose or ("test" if folder.endswith(("test", "tests")) else "")
         wanted = (*_RUNTIME, *for_tests(list(purposes.values())))
         paths = (path for path, purpose in purposes.items() if purpose in wanted)
         return sorted(paths, key=lambda path: purposes[path] not in _RUNTIME)

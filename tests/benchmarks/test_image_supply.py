@@ -16,6 +16,7 @@ from docker.errors import ImageNotFound
 
 from tests.support.parts import require
 from workup.benchmarks.image_supply import GIGABYTE, ImageSupply
+from workup.cli.tools import clean
 from workup.core.errors import InputError
 from workup.sandbox.daemon import connect
 from workup.sandbox.images import DERIVED
@@ -123,6 +124,18 @@ def test_a_later_run_removes_earlier_pulls_unless_they_are_in_use(client, names,
     assert present() == [1]
     with pytest.raises(ImageNotFound):
         client.images.get(derived)
+
+
+def test_clean_frees_the_pulls_that_nobody_is_using(client, names, present, monkeypatch, capsys):
+    monkeypatch.setattr("workup.environments.clean.clean", str)  # That would reach other tests' images.
+    client.images.pull(names[0])
+    supply = supply_for(client, 9)
+    with supply.hold(names[2]):
+        with supply.hold(names[0]), supply.hold(names[1]):
+            pass
+        clean()
+    assert present() == [0, 2]
+    assert "Removed 1 benchmark image " in capsys.readouterr().out
 
 
 def test_a_missing_image_is_named_and_costs_no_other(client, registry, names, present):

@@ -92,6 +92,14 @@ class ImageSupply:
                 note.close()
                 self._release(name, uses=1)
 
+    def clear(self) -> int:
+        """Removes all that Workup pulled and that nobody is using. Returns how many."""
+        with self._changed:
+            pulled = list(self._pulled.values())
+            for each in pulled:
+                self._remove(each)
+            return len(pulled) - len(self._pulled)
+
     def _pull_ahead(self) -> None:
         for name in self.absent:
             with self._changed:

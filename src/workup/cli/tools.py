@@ -84,6 +84,19 @@ def doctor(
 
 def clean() -> None:
     """Remove Workup's images, leftover containers and caches. Runs stay."""
+    from contextlib import closing
+
+    from workup.benchmarks.image_supply import ImageSupply
+    from workup.core.errors import InfrastructureError
+    from workup.core.progress import count
     from workup.environments import clean as environments
+    from workup.sandbox.daemon import connect
 
     print(environments.clean())
+    try:
+        client = connect()
+    except InfrastructureError:  # The line above has said so.
+        return
+    with closing(client):
+        if removed := ImageSupply(client).clear():
+            print(f"Removed {count(removed, 'benchmark image')} that Workup had pulled.")

@@ -129,6 +129,14 @@ def test_the_time_limit_fails_a_patch(grade):
     assert (slow.resolved, slow.reason) == (False, "the tests passed the time limit")
 
 
+def test_a_stall_while_applying_is_unjudged_and_not_kept(grade, monkeypatch):
+    with monkeypatch.context() as stalled:
+        stalled.setattr("workup.benchmarks.trial.CHORE_SECONDS", 0.2)
+        stalled.setattr("workup.benchmarks.trial._guest", lambda *_: "sleep 600")
+        assert verdicts(grade(RIGHT, columns={"patch": ""})) == [None]
+    assert verdicts(grade(RIGHT, columns={"patch": ""})) == [True]
+
+
 def command(tasks, predictions, out, *more):
     return [sys.executable, "-m", "workup", "grade", tasks, "--predictions", predictions, "--out", out, *more]
 
@@ -151,6 +159,7 @@ def test_bad_input_is_named_and_costs_no_other_result(image, tmp_path):
     for at, said in {0: "line 1: unknown is not in", 1: "line 2 (bad)", 2: absent, 4: "line 5"}.items():
         assert said in grades[at]["reason"] and said in " ".join(done.stderr.split())
     assert "tasks.jsonl, line 3" in " ".join(done.stderr.split())
+    assert "expect roughly 0:00:" in " ".join(done.stderr.split())
     assert (done.returncode, json.loads(done.stdout)["unjudged"]) == (0, 4)
     report = json.loads((tmp_path / "reports/org__model.json").read_text())
     assert (report["total_instances"], report["resolved_ids"]) == (4, ["good"])

@@ -30,15 +30,15 @@ class Forecast:
         return (
             f"{count(self._tasks, 'task')} to run. Expect roughly {self._prompt_tokens:,} prompt and "
             f"{self._reply_tokens:,} generated tokens, {disk:,.0f} GB of disk for "
-            f"{count(len(supply.absent), 'image')} to pull, and {_duration(self._seconds)}, assuming "
+            f"{count(len(supply.absent), 'image')} to pull, and {duration(self._seconds)}, assuming "
             f"{self._rate:,} tokens a second and {TEST_SECONDS} s of tests for a candidate"
         )
 
     def advance(self) -> str:
         self._done += 1
         left = (time.monotonic() - self._began) / self._done * (self._tasks - self._done)
-        return f"{self._done} of {self._tasks} done" + (f", about {_duration(left)} to go" if left else "")
+        return f"{self._done} of {self._tasks} done" + (f", about {duration(left)} to go" if left else "")
 
 
-def _duration(seconds: float) -> str:
+def duration(seconds: float) -> str:
     return str(timedelta(seconds=round(seconds)))

@@ -1,14 +1,15 @@
 """Grades a file of predictions against a dataset."""
 
 import logging
+import math
 import time
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from datetime import timedelta
 from pathlib import Path
 
 from workup.benchmarks.datasets import Problem, Row, rows_of, select_records
+from workup.benchmarks.forecast import TEST_SECONDS, duration
 from workup.benchmarks.grade_files import Graded, write_grades, write_reports
 from workup.benchmarks.grading import Grade, Grader
 from workup.benchmarks.image_supply import DEFAULT_CAP_GB, GIGABYTE, ImageSupply
@@ -89,7 +90,7 @@ class GradeRun:
         with Grader(client, settings, out, network=network, timeout=timeout, hold=supply.hold) as grader:
             rows = [self._rows[task] for task in patches if grader.has_work(self._rows[task], patches[task])]
             with supply.pulling_ahead([row.image for row in rows]):
-                _announce(sum(map(len, places.values())), len(places), len(rows), supply)
+                _announce(patches, rows, supply, grader.jobs)
                 try:
                     self._grade(grader, patches, places)
                 finally:
@@ -105,7 +106,7 @@ class GradeRun:
             running = {tasks.submit(grader.grade, self._rows[task], patches[task]): task for task in patches}
             for done, future in enumerate(as_completed(running), 1):
                 self._grades.update(zip(places[running[future]], future.result(), strict=True))
-                left = timedelta(seconds=round((time.monotonic() - started) / done * (len(running) - done)))
+                left = duration((time.monotonic() - started) / done * (len(running) - done))
                 logger.info(
                     "Graded %d of %s; about %s left", done, count(len(running), "task"), left, extra=PASSING
                 )
@@ -140,10 +141,16 @@ def _gold(task: str, row: Row | None) -> Prediction:
     return Prediction(task, GOLD, patch, problem="" if patch else f"{task} has no gold patch")
 
 
-def _announce(predictions: int, tasks: int, with_work: int, supply: ImageSupply) -> None:
-    parts = [f"Grading {count(predictions, 'prediction')} for {count(tasks, 'task')}"]
-    if with_work < tasks:
-        parts.append(f"{tasks - with_work:,} done earlier")
+def _announce(
+    patches: Mapping[str, list[bytes]], due: Collection[Row], supply: ImageSupply, jobs: int
+) -> None:
+    predictions = sum(map(len, patches.values()))
+    parts = [f"Grading {count(predictions, 'prediction')} for {count(len(patches), 'task')}"]
+    if len(due) < len(patches):
+        parts.append(f"{len(patches) - len(due):,} done earlier")
+    if runs := sum(len(set(patches[row.task.id])) for row in due):
+        expected = duration(math.ceil(runs / jobs) * TEST_SECONDS)
+        parts.append(f"expect roughly {expected}, assuming {TEST_SECONDS} s of tests for a patch")
     if supply.absent:
         disk = f"about {supply.expected_bytes / GIGABYTE:,.0f} GB of disk"
         parts.append(f"{count(len(supply.absent), 'image')} to pull, {disk}")

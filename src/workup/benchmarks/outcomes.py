@@ -70,6 +70,9 @@ class Outcomes:
         log, output = self._path(trial, ".log"), (tests or applying).output.decode(errors="replace")
         write_whole(log, output)
         outcome = Outcome(False, "the patch does not apply", log=log.relative_to(self._out).as_posix())
+        if applying.exceeded:  # The harness sets no limit on this step.
+            reason = f"applying it passed Workup's {applying.exceeded} limit"
+            return replace(outcome, resolved=None, reason=reason)
         if tests is None:
             return outcome
         outcome = replace(outcome, applied=True, seconds=round(tests.seconds, 3))

@@ -99,8 +99,16 @@ def test_only_a_package_that_runs_built_code_is_rebuilt(recipe_of):
         package = json.dumps({"main": main, "scripts": {"build": "tsc"}})
         return recipe_of({"package.json": package, "src/a.js": ""}).rebuild({path: File(b"")})
 
-    assert rebuild("dist/a.js", "src/a.js") == "npm run build"
+    assert "npm run build" in rebuild("dist/a.js", "src/a.js")
     assert rebuild("dist/a.js", "README.md") == rebuild("./src/a", "src/a.js") == ""
+
+
+@pytest.mark.parametrize(("base", "patched", "status"), [(0, 0, 0), (0, 1, 1), (1, 1, 0)])
+def test_a_failing_build_counts_only_if_the_base_tree_builds(recipe_of, tmp_path, base, patched, status):
+    recipe = recipe_of({"package.json": '{"main": "index.js", "scripts": {"build": "tsc"}}', "a.js": ""})
+    steps = ((base, recipe.warm()), (patched, recipe.rebuild({"a.js": File(b"")})))
+    script = "\n".join(f"npm() {{ return {result}; }}\n{step}" for result, step in steps)
+    assert subprocess.call(["sh", "-ec", script.replace("/opt/workup", str(tmp_path))]) == status
 
 
 def test_a_broken_dependency_file_is_named(recipe_of):

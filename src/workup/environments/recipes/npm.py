@@ -8,6 +8,8 @@ from workup.environments.project import Document, named
 from workup.environments.recipes.recipe import NATIVE_SOURCES, Recipe, first_version
 
 _NATIVE = (*NATIVE_SOURCES, ".gyp")
+_UNBUILT = "/opt/workup/unbuilt"
+"""Marks a base tree whose build fails, which is then no candidate's fault."""
 _INSTALLERS = {
     "package-lock.json": "npm ci --include=dev",
     "npm-shrinkwrap.json": "npm ci --include=dev",
@@ -43,7 +45,7 @@ class Npm(Recipe):
         return "npm ls --include=dev"
 
     def warm(self) -> str:
-        return "npm run build || true" if self._runs_built_code else ""
+        return f"npm run build || : > {_UNBUILT}" if self._runs_built_code else ""
 
     def rebuild(self, change: Change) -> str:
         steps = []
@@ -52,7 +54,7 @@ class Npm(Recipe):
         if self._runs_built_code and (
             any(path.endswith(self.sources) for path in change) or named(change, ("tsconfig*.json",))
         ):
-            steps.append("npm run build")
+            steps.append(f"{{ npm run build || [ -e {_UNBUILT} ]; }}")
         return " && ".join(steps)
 
     def catch_up(self, change: Change) -> str:

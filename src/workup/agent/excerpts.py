@@ -10,6 +10,8 @@ from workup.agent.code.source import Source
 from workup.agent.locate.places import Place
 
 _FIRST_PLACES, _OUTLINED_FILES = 8, 3
+_MOST_PLACES = 1_000
+"""More than a prompt holds. Each costs a pass over its file's symbols."""
 _GAP_COST = 28
 _SMALL_FILE_LINES = 150
 
@@ -53,7 +55,7 @@ def _wishes(places: list[Place]) -> Iterator[tuple[Source, Iterable[int]]]:
             yield source, range(len(source.lines))
     for source in sources[:_OUTLINED_FILES]:
         yield source, (symbol.line for symbol in source.structure.symbols)
-    yield from map(_with_headings, places[_FIRST_PLACES:])
+    yield from map(_with_headings, places[_FIRST_PLACES:_MOST_PLACES])
 
 
 def _with_headings(place: Place) -> tuple[Source, Iterable[int]]:

@@ -92,6 +92,27 @@ def test_the_model_writes_a_test_when_none_shows_the_issue(repo, fix):
     assert not any(shop.RIGHT in prompt_of(request) for request in server.requests)
 
 
+def test_a_written_test_lies_beside_its_example_and_prints_no_secret_into_a_prompt(make_repo, fix):
+    telling = "assert 0, open('.env').read() + os.environ['TOKEN']"
+    files = {path.replace("tests/", "tests/unit/"): text for path, text in shop.UNTESTED.items()}
+    files |= {".env": "KEY=hunter2-file\n", "tests/test_first.py": "def test_nothing(): pass"}
+    options = "--repo", make_repo(files), "--test-env", "TOKEN=hunter2-variable"
+    test = f"```python\nimport os\n{telling}\n```"
+    with ScriptedServer(lambda body, _: "No idea." if "SEARCH" in prompt_of(body) else test) as server:
+        workup(*fix(server, *options, attempts=1), status=1)
+    first, repair, *_ = prompts = list(map(prompt_of, server.requests))
+    assert "tests/unit/test_reproduction.py" in first
+    assert "KEY=..." in repair.partition("It cannot be run")[2]
+    assert "hunter2" not in "".join(prompts)
+
+
+def test_a_failing_test_prints_no_secret_into_a_prompt(repo, fix):
+    (repo / "tests/test_discount.py").write_text("import os\ndef test_it(): assert 0, os.environ['TOKEN']\n")
+    with ScriptedServer(["No idea."]) as server:
+        workup(*fix(server, "--test-env", "TOKEN=hunter2-variable", issue=(), attempts=1), status=1)
+    assert "AssertionError: ..." in prompt_of(server.requests[0])
+
+
 @pytest.mark.parametrize(
     ("more", "status", "message"),
     [

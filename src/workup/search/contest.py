@@ -13,6 +13,7 @@ from workup.core.task import Task
 from workup.environments.prepare import Workspace
 from workup.models.protocol import Model
 from workup.models.reward import RewardModel
+from workup.search.hiding import hide, secrets_of
 from workup.search.recorded_model import RecordedModel
 from workup.selectors.pool import Pool
 from workup.verify.verifier import Verifier
@@ -29,6 +30,7 @@ class Contest:
         self.issue = task.issue
         self.snapshot = workspace.snapshot
         self.settings = session.settings
+        self.secrets = secrets_of(workspace.snapshot, session.settings.test_env)
         self.verifier = Verifier(
             workspace.snapshot,
             workspace.environment,
@@ -56,6 +58,10 @@ class Contest:
     @property
     def pool(self) -> Pool:
         return Pool(self.issue, self.evidence, self._session.weights)
+
+    def fit_to_show(self, failing: Mapping[str, str]) -> dict[str, str]:
+        """Failing tests' output, for a prompt."""
+        return {test: hide(output, self.secrets) for test, output in failing.items()}
 
     async def model(self) -> Model:
         return RecordedModel(await self._session.model(), self.record)

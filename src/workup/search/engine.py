@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from workup.agent.locate.places import locate
 from workup.agent.one_shot import OneShot
-from workup.agent.proposer import Brief
+from workup.agent.proposer import Brief, Proposer
 from workup.core.candidate import Candidate
 from workup.core.decision import Decision
 from workup.core.errors import InfrastructureError, InputError
@@ -67,7 +67,7 @@ async def _examine(
     """Run the base tree's tests, and find or write some that show the issue."""
     baseline = await contest.work(contest.verifier.baseline, suspects)
     given = await reproductions.add_given(contest, repros)
-    brief = Brief(contest.snapshot, contest.issue, {**baseline.failing, **given})
+    brief = Brief(contest.snapshot, contest.issue, contest.fit_to_show({**baseline.failing, **given}))
     if may_write and contest.issue and contest.settings.reproductions and not (baseline.shows_issue or given):
         await reproductions.add_written(contest, brief)
     return brief
@@ -81,7 +81,8 @@ async def _attempts(contest: Contest, brief: Brief) -> AsyncIterator[Candidate]:
     for gap in gaps(range(contest.settings.attempts), (candidate.index for candidate in stored)):
         model = await contest.model()
         log.info("Sampling %s from %s", count(len(gap), "candidate"), model.info.name)
-        async for candidate in OneShot(model, contest.settings).propose(brief, gap):
+        proposer: Proposer = OneShot(model, contest.settings)
+        async for candidate in proposer.propose(brief, gap):
             yield candidate
 
 

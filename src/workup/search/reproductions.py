@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Mapping
+from dataclasses import replace
 
 from workup.agent.proposer import Brief
 from workup.agent.reproduce import write_reproductions
@@ -10,6 +11,7 @@ from workup.core.files import Change
 from workup.core.progress import count
 from workup.repo.apply import PatchError, apply_patch
 from workup.search.contest import Contest
+from workup.search.hiding import hide
 from workup.selectors.table import GIVEN
 from workup.verify.verifier import Reproduction
 
@@ -42,10 +44,14 @@ async def add_written(contest: Contest, brief: Brief) -> None:
 
     async def attempt(name: str, change: Change) -> Reproduction:
         tried.add(name)
-        return await contest.work(contest.verifier.add_reproduction, name, change)
+        trial = await contest.work(contest.verifier.add_reproduction, name, change)
+        broken = hide(trial.broken, contest.secrets)
+        return replace(trial, failing=contest.fit_to_show(trial.failing), broken=broken)
 
-    def new_test(name: str) -> tuple[str, str]:
-        test = contest.verifier.runner.new_test(name)
+    def new_test(beside: str) -> tuple[str, str]:
+        runner = contest.verifier.runner
+        unit = runner.unit_of(beside)
+        test = runner.new_test("reproduction", unit if unit in runner.units else None)
         return test.path, test.style
 
     log.info("No test shows the issue, so the model writes some")

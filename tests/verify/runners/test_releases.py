@@ -54,7 +54,7 @@ def test_existing_and_model_written_tests_report(release, shared_data, name, tas
         assert set(report.units.values()) == {unit} and report.coverage[unit][product]
 
         patch = rows_of(shared_data, "reproduction-tests", task)[0]["test_patch"]
-        loose, broken = runner.new_test("loose").path, runner.new_test("broken").path
+        loose, broken = runner.new_test("loose", unit).path, runner.new_test("broken").path
         (written,) = change = apply_patch(snapshot, patch.encode()).change
         change = {**change, **change_of({loose: LOOSE, broken: "1 / 0"})}
         report = run(runner, sandbox, change, units=list(map(runner.unit_of, change)), added=True)

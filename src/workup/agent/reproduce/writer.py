@@ -48,12 +48,17 @@ async def write_reproductions(
     new_test: Callable[[str], tuple[str, str]],
     attempt: Attempt,
 ) -> list[str]:
-    """The names of those that fail for the issue's reason. `new_test` gives a new test's path and style."""
+    """The names of those that fail for the issue's reason.
+
+    `new_test` gives the path and style of a test beside that file, or beside any if the name is empty.
+    """
     if not settings.reproductions or not visible_text(brief.issue):
         return []
     prompts, sampler = Prompts(settings.templates), Sampler(model, settings, "reproduction")
     location = await asyncio.to_thread(locate, brief.snapshot, brief.issue, brief.failing)
-    path, style = new_test("reproduction")
+    # The model copies the example's relative imports and fixtures, which work only in its folder.
+    example = await asyncio.to_thread(example_test, brief.snapshot, location, new_test("")[0], _EXAMPLE_ROOM)
+    path, style = new_test(example.path if example else "")
     write = partial(_prompt, prompts, model.info, brief, location, path, style)
     examine = _Examiner(attempt, path, visible_text(brief.issue)).examine
 

@@ -13,6 +13,7 @@ from workup.repo.parse import parse_patch
 from workup.repo.secrets import is_credential
 from workup.sandbox.protocol import SCRATCH
 from workup.search.contest import Contest
+from workup.search.hiding import hide
 from workup.search.scorers.asking import A_OR_B, Asker, check_asking, round_robin, together
 from workup.search.scorers.protocol import Case, Entry
 from workup.selectors.decide import tied
@@ -30,7 +31,6 @@ _COMMANDS = {
 }
 _FRAME = re.compile(r'^  File ".*\n(?:    .*\n)*', re.MULTILINE)
 _ADDRESS = re.compile(r"(?<= at 0x)[0-9a-f]+")
-_SHORTEST_HIDDEN = 8
 
 
 class TieBreak:
@@ -63,8 +63,7 @@ async def _differing(contest: Contest, entries: Sequence[Entry], language: str, 
     """Each one's output, if they differ and a second run prints the same. A limit may be the host's doing."""
 
     # The same for all, so that equal outputs stay equal.
-    unfit = set(contest.settings.test_env.values()).union(*(entry.shown.remarks for entry in entries))
-    hidden = sorted((text for text in unfit if len(text) >= _SHORTEST_HIDDEN), key=lambda s: (-len(s), s))
+    hidden = contest.secrets.union(*(entry.shown.remarks for entry in entries))
 
     async def run_all() -> list[str | None]:
         return await together(contest.work(_run, contest, one, language, script, hidden) for one in entries)
@@ -75,7 +74,7 @@ async def _differing(contest: Contest, entries: Sequence[Entry], language: str, 
     return [output for output in outputs if output is not None]
 
 
-def _run(contest: Contest, entry: Entry, language: str, script: str, hidden: Sequence[str]) -> str | None:
+def _run(contest: Contest, entry: Entry, language: str, script: str, hidden: set[str]) -> str | None:
     """The output goes into a prompt, so the script finds no credential file to print."""
     patch = entry.evidence.patch
     paths = *contest.snapshot.paths, *(section.path for section in parse_patch(patch))
@@ -85,9 +84,7 @@ def _run(contest: Contest, entry: Entry, language: str, script: str, hidden: Seq
         return None
     # Line numbers and addresses differ even between patches that behave alike.
     output = _ADDRESS.sub("", _FRAME.sub("", execution.output.decode(errors="replace")))
-    for text in hidden:
-        output = output.replace(text, "...")
-    return f"{clip(output.strip(), OUTPUT_CHARACTERS)}\n(exit status {execution.exit_status})"
+    return f"{clip(hide(output, hidden).strip(), OUTPUT_CHARACTERS)}\n(exit status {execution.exit_status})"
 
 
 async def _rank(asker: Asker, script: str, outputs: Sequence[str]) -> list[float]:

@@ -85,10 +85,12 @@ class Maven(BaseRunner):
         return results.report(complete=not crashed and not (self.call and execution.exit_status))
 
     def _unit_of_class(self, name: str) -> str:
+        if name in self._classes:
+            return self._classes[name]
         package = name.rpartition(".")[0]
         beside = (unit for known, unit in self._classes.items() if known.rpartition(".")[0] == package)
         module = next(beside, next(iter(self.units), "")).partition("src/test/")[0]
-        return self._classes.get(name, f"{module}src/test/java/{name.replace('.', '/')}.java")
+        return f"{module}src/test/java/{name.replace('.', '/')}.java"
 
     @cached_property
     def _classes(self) -> Mapping[str, str]:

@@ -4,9 +4,12 @@ from dataclasses import replace
 
 import pytest
 
+from workup.core.errors import InfrastructureError
 from workup.core.evidence import Verdict
 from workup.core.files import File
 from workup.sandbox.protocol import SCRATCH
+from workup.store.cache import Cache
+from workup.verify.disputes import repeat
 from workup.verify.trials import Trials
 
 SETTINGS = {"pytest.ini": "[pytest]\npythonpath = .\n"}
@@ -47,6 +50,14 @@ def test_a_test_is_not_outdated_if_a_rival_passes_both(slugs):
     assert broad.regressions == {"test_text.py::test_words"}
 
 
+def test_the_order_of_arrival_does_not_decide_what_is_outdated(slugs):
+    verifier = slugs.verifier("slug should join words with underscores instead of hyphens.")
+    texts = UNDERSCORE, SLUG.replace("'-'", "chr(95)"), SLUG.replace("'-'", "'_' if text.islower() else '-'")
+    patches = [slugs.patch({"text.py": text}) for text in texts]
+    rounds = [[each.shows_fix for each in verifier.settle(patches[:size])] for size in (1, 2, 3)]
+    assert rounds == [[True], [True, True], [False, False, True]]
+
+
 @pytest.fixture(scope="module")
 def moody(open_project):
     tests = (
@@ -81,6 +92,22 @@ def test_a_flaky_failure_is_no_regression(moody, script_luck, base, patched):
     assert evidence.flaky == {"test_calc.py::test_luck"}
 
 
+@pytest.mark.parametrize(("base", "patched"), [("++-", "-"), ("+", "-+")])
+def test_repeats_that_the_host_cut_short_are_made_later(moody, script_luck, monkeypatch, base, patched):
+    script_luck(base, patched)
+    verifier, patch = moody.verifier(), moody.patch({"calc.py": ("return n", "return 2 * n")})
+
+    def cut_short(ledger, *arguments):
+        if bool(ledger.tree.files) == (base == "+"):
+            raise InfrastructureError("the daemon went away")
+        repeat(ledger, *arguments)
+
+    with monkeypatch.context() as faulty:
+        faulty.setattr("workup.verify.disputes.repeat", cut_short)
+        assert verifier.settle([patch])[0].verdict is Verdict.UNJUDGED
+    assert verifier.settle([patch])[0].shows_fix
+
+
 def test_a_patch_that_makes_a_steady_test_unreliable_breaks_it(moody, script_luck):
     script_luck("+", "-+-")
     (evidence,) = moody.verifier().settle([moody.patch({"calc.py": ("return n", "return 2 * n")})])
@@ -104,6 +131,32 @@ def test_a_test_that_needs_an_earlier_one_is_not_taken_for_flaky(open_project):
     project = open_project(SETTINGS | {"calc.py": "N = 1\n", "test_calc.py": tests})
     (evidence,) = project.verifier().settle([project.patch({"calc.py": "N = 2\n"})])
     assert evidence.regressions == {"test_calc.py::test_b"}
+
+
+def test_the_leader_is_judged_by_its_own_bytes(open_project, monkeypatch):
+    monkeypatch.setattr("workup.verify.suite.QUICK_SECONDS", 0)  # As for a suite too slow to run whole.
+    tests = (
+        "import calc\ndef test_one(): assert calc.N == 1\n"
+        "def test_style(): assert 'TODO' not in open(calc.__file__).read()\n"
+    )
+    files = {"calc.py": "N = 0\n", "test_calc.py": tests, "test_more.py": "def test_more(): pass\n"}
+    project, cache = open_project(SETTINGS | files), Cache()
+    tidy, untidy, honest = (project.patch({"calc.py": f"N = 1{end}\n"}) for end in ("", " # TODO", " # One"))
+    verifier = project.verifier(cache=cache)
+    assert verifier.settle([tidy])[0].shows_fix
+    verifier.widen(honest)
+    assert verifier.settle([honest])[0].shows_fix
+    verifier.widen(untidy)
+    for judge in (verifier, project.verifier(cache=cache)):
+        assert judge.settle([untidy])[0].regressions == {"test_calc.py::test_style"}
+    cache.close()
+
+
+def test_no_pass_without_a_test(open_project):
+    tests = "import calc\nif calc.N:\n    def test_one(): assert calc.N == 1\n"
+    project = open_project(SETTINGS | {"calc.py": "N = 2\n", "test_calc.py": tests})
+    (evidence,) = project.verifier().settle([project.patch({"calc.py": "N = 0\n"})])
+    assert (evidence.verdict, evidence.reason) == (Verdict.FAILED, "no test reported a result")
 
 
 def test_making_a_test_file_load_is_no_fix_while_it_fails(open_project):

@@ -160,6 +160,16 @@ def test_own_test_edits_go_if_they_weaken_or_fail(project, verifier, edits, note
     assert note in evidence.notes[0]
 
 
+def test_a_module_that_the_fix_imports_is_no_scratch_work(project, verifier):
+    edits = {
+        "testimony.py": "def mean(a, b):\n    print(a, b)\n    return (a + b) / 2\n",
+        "stats.py": (BUG, "    from testimony import mean\n    return mean(*ordered[1:3])\n"),
+        "test_it.py": "print('usage: python test_it.py')\n",
+    }
+    evidence = verifier.verify(project.patch(edits))
+    assert (evidence.fixed, evidence.notes) == ({EVEN}, ("left out as scratch work: test_it.py",))
+
+
 def test_reproductions_at_one_path_do_not_collide(project):
     verifier, path = project.verifier("median is wrong"), "tests/test_issue.py"
     texts = {"right": NEW_TEST, "wrong": NEW_TEST.replace("1.5", "9"), "stale": NEW_TEST.replace("1.5", "2")}

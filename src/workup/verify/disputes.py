@@ -45,8 +45,8 @@ class Disputes:
         new = disputed.intersection(self._base.outcomes) - self._doubted
         # Where a unit never ended, a repeat would only wait for the time limit again.
         new = {test for test in new if self._base.unit_of[test] not in self._suite.unfinished}
-        self._doubted |= new
         self._repeat(self._base, new)
+        self._doubted |= new
 
     def mended_by(self, entrant: Entrant) -> set[str]:
         """What it fixes, by the base tree's ids: there, a unit that did not load stands for its tests."""
@@ -60,14 +60,17 @@ class Disputes:
     def appeal(self, entrant: Entrant, could_win: bool) -> None:
         """Give a candidate the chance to pass what it broke."""
         broken, ledger = entrant.regressions, entrant.ledger
-        cases = {(entrant.tree.key, test) for test in broken}
+        cases = {(ledger.tree.key, test) for test in broken}
         if entrant.problem or not 0 < len(broken) <= MAX_DISPUTED or cases & self._heard:
             return
-        if broken & self._steady and not could_win:
-            return
-        self._heard |= cases
-        selection = self._base.narrowed(broken)
+        if could_win or not broken & self._steady:
+            self._hear(entrant, broken)
+            self._heard |= cases  # Not before: an appeal that the host cut short is still due.
+
+    def _hear(self, entrant: Entrant, broken: set[str]) -> None:
+        ledger = entrant.ledger
         if broken & self._steady:
+            selection = self._base.narrowed(broken)
             ledger.run(selection, self._suite.limit(selection.units))
             if not all(map(ledger.wavers, broken)):
                 return

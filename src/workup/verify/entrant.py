@@ -4,13 +4,14 @@ import threading
 from collections.abc import Collection
 from functools import cached_property
 
+from workup.core.files import Change
 from workup.verify.bench import Bench
 from workup.verify.clues import Focus, focus_of
 from workup.verify.comparison import Comparison, compare
 from workup.verify.ledger import BAD, Ledger
 from workup.verify.runners.protocol import Selection
 from workup.verify.syntax import doubtful_files, python_files, syntax_error
-from workup.verify.trials import Tree
+from workup.verify.trials import Tree, change_key
 
 CHEAP_SECONDS = 1
 
@@ -18,7 +19,6 @@ CHEAP_SECONDS = 1
 class Entrant:
     def __init__(self, bench: Bench, tree: Tree) -> None:
         self.tree = tree
-        self.ledger = Ledger(bench.trials, tree)
         self.lock = threading.RLock()
         self.problem = ""
         """What sinks it, whatever single tests say."""
@@ -29,8 +29,7 @@ class Entrant:
         """Tests that it may break, each with the ground for that."""
         self._bench, self._suite = bench, bench.suite
         self._screen: list[str] | None = None
-        self._started = False
-        self._compared = (-1, -1), Comparison()
+        self._start_afresh(tree.files)
 
     @cached_property
     def focus(self) -> Focus:
@@ -55,7 +54,7 @@ class Entrant:
         """Run what every candidate gets, up to a test that sinks it. Goes on once that test is excused."""
         suite, base = self._suite, self._suite.base
         if not self._started:
-            self.problem = self._syntax_error(everything=False)
+            self.problem = self.problem or self._syntax_error(everything=False)
             if not self.problem and suite.runs_whole:
                 self.run(Selection())
             self._started = True
@@ -94,13 +93,16 @@ class Entrant:
         if trial.problem and not self.problem:
             self.problem, self.log = trial.problem, trial.report.log
 
-    def adopt(self, exact: Tree) -> None:
-        """From now on test these very bytes. The group's first may differ in comments and layout."""
-        differs = exact.files != self.ledger.tree.files
-        self.ledger.tree = exact
+    def adopt(self, files: Change) -> None:
+        """From now on judge these very bytes. The group's first may differ in comments and layout."""
+        if files != self.ledger.tree.files:
+            self._start_afresh(files)
         self.problem = self.problem or self._syntax_error(everything=True)
-        if differs and not self.problem and (self._suite.runs_whole or self._screen):
-            self.run(Selection(None if self._suite.runs_whole else self._screen))
+
+    def _start_afresh(self, files: Change) -> None:
+        self.ledger = Ledger(self._bench.trials, Tree(files, change_key(files)))
+        self._started: bool = False
+        self._compared: tuple[tuple[int, int], Comparison] = (-1, -1), Comparison()
 
     def _syntax_error(self, *, everything: bool) -> str:
         files = (python_files if everything else doubtful_files)(self.ledger.tree.files)

@@ -88,6 +88,10 @@ class Field:
             self._disputes.check_ending(entrant, units, trial)
             return is_sunk(*BAD)
 
+        self.examine(entrant)  # Its own bytes may not have run yet.
+        if is_sunk():
+            return
+        self.examine(entrant)
         showed_fix = bool(self.gains(entrant))
         self._confirm_gains(entrant)
         if not self._suite.runs_whole and (self.gains(entrant) or not showed_fix):
@@ -126,8 +130,10 @@ class Field:
             any(known.confirm(entrant.tree.key) for known in self.reproducers_for(entrant))
 
     def _hear_appeals(self, alive: Sequence[Entrant]) -> None:
-        accused = [entrant for entrant in alive if entrant.regressions]
-        rivals = {frozenset(self.gains(entrant)) for entrant in alive if entrant.is_clean}
+        accused = [entrant for entrant in alive if entrant.comparison.broken or entrant.outdated]
+        # One that is itself excused for want of a rival is no rival.
+        clean = (e for e in alive if e.is_clean and all(self._declared(test, e) for test in e.outdated))
+        rivals = {frozenset(self.gains(entrant)) for entrant in clean}
         # Where a clean rival passes every failing test, only a firm ground could help the others.
         wanted = self.targets.union(*(map(r.id_of, r.result.failing) for r in self.reproducers.values()))
         beaten = any(gains and gains >= wanted for gains in rivals)
@@ -141,9 +147,9 @@ class Field:
                 self._disputes.appeal(entrant, could_win=unrivalled)
 
     def _excuse(self, entrant: Entrant, unrivalled: bool) -> None:
-        """Find the tests that are outdated. One that was skipped, or never reported, is not."""
-        failures = entrant.ledger.failures
-        broken = entrant.regressions
+        """Decide afresh which tests are outdated. One that was skipped, or never reported, is not."""
+        failures, broken = entrant.ledger.failures, entrant.comparison.broken
+        entrant.outdated = {}
         if not broken or not failures.keys() >= broken or WHOLE_COMMAND in broken:
             return
         fixed = self.witnesses(entrant)
@@ -167,11 +173,11 @@ class Field:
         """Nothing shows a fix, so no leader needs the budget: look for a failing test that does."""
         if self._searched or not clean or self._suite.runs_whole:
             return
-        self._searched = True
         log.info("No test shows a fix yet, so looking further for one that fails", extra=PASSING)
         suite, base = self._suite, self._suite.base
         focus: Focus = {path: found for entrant in clean for path, found in entrant.focus.items()}
         sweep(suite, base, focus, SEARCH_SHARE, lambda *_: False)
+        self._searched = True
         places = {unit: place for place, unit in enumerate(suite.ranked(focus))}
         found = (test for test in suite.failing() if not is_environmental(base.failures.get(test, "")))
         ranked = sorted((places[base.unit_of[test]], test) for test in found if base.unit_of[test] in places)

@@ -61,7 +61,10 @@ class Findings:
                 log=(entrant.log or "\n".join(filter(None, failures)))[:LOG_CHARACTERS],
                 seconds=entrant.ledger.seconds,
             )
-            return self._with_reproductions(evidence, entrant)
+            evidence = self._with_reproductions(evidence, entrant)
+        if evidence.verdict is Verdict.PASSED and not evidence.outcomes:
+            return replace(evidence, verdict=Verdict.FAILED, reason="no test reported a result")
+        return evidence
 
     def flags(self, submission: Submission, entrant: Entrant) -> tuple[str, ...]:
         found, gains = entrant.comparison, frozenset(self._field.gains(entrant))

@@ -69,15 +69,13 @@ def _is_scratch(path: str, change: Change, snapshot: Snapshot, issue: str) -> bo
     file = change[path]
     if path in snapshot or file is None:
         return False
-    if re.fullmatch(r"test[^/]*\.py", path):  # At the top, and a script rather than a test.
-        return b"print(" in file.content and (b"__main__" in file.content or b"def test" not in file.content)
-    if not _SCRATCH.fullmatch(path):
+    if not _looks_throwaway(path, file):
         return False
     if path.endswith((".orig", ".rej", ".bak")):
         return path.rpartition(".")[0] in snapshot
     stem = re.escape(path.rpartition(".")[0])
     use = re.compile(rf"(?:import|from) {stem}\b|\b{stem}\.(?:py|js|sh)\b|[\"'/]{stem}[\"':]".encode())
-    others = (file.content for name, file in change.items() if file and not _SCRATCH.fullmatch(name))
+    others = (file.content for name, file in change.items() if file and not _looks_throwaway(name, file))
     code = (
         name for name in snapshot.paths if name.endswith((".py", ".js", ".sh", ".toml", ".json", "Makefile"))
     )
@@ -87,3 +85,9 @@ def _is_scratch(path: str, change: Change, snapshot: Snapshot, issue: str) -> bo
         or any(map(use.search, others))
         or any(word in (text := snapshot.read(name)) and use.search(text) for name in code)
     )
+
+
+def _looks_throwaway(path: str, file: File) -> bool:
+    if re.fullmatch(r"test[^/]*\.py", path):  # At the top, and a script rather than a test.
+        return b"print(" in file.content and (b"__main__" in file.content or b"def test" not in file.content)
+    return bool(_SCRATCH.fullmatch(path))

@@ -28,7 +28,7 @@ from workup.verify.runners.detect import choose_runner
 from workup.verify.submission import Submission, split_patch
 from workup.verify.suite import Suite
 from workup.verify.threads import Once
-from workup.verify.trials import Tree, Trials, change_key
+from workup.verify.trials import Trials
 
 __all__ = ["Baseline", "Reproduction", "Verifier"]
 
@@ -122,8 +122,8 @@ class Verifier:
             return
         entrant = self._entrant(submission)
         with self._settling, entrant.lock:
-            entrant.adopt(Tree(submission.product, change_key(submission.product)))
-            if entrant.is_clean:
+            entrant.adopt(submission.product)
+            if not entrant.problem:
                 self._field.widen(entrant)
             if entrant.is_clean and submission.tests:
                 self._findings.objections[submission.key] = objection(self._bench, submission, entrant)

@@ -34,6 +34,14 @@ def test_a_reproduction_is_the_evidence_that_was_lacking(make_repo, pytest_image
     assert b"test_discount" in result.regression_test_file.read_bytes()
 
 
+def test_the_leader_is_not_swapped_for_an_equivalent_that_was_not_tested(make_repo, pytest_image):
+    with_test = shop.patch(shop.RIGHT) + shop.diff("tests/test_new.py", "", shop.FAILING)
+    patches = [shop.patch(f"{shop.RIGHT}  # Mended."), with_test]
+    result = api.select(patches, repo=make_repo(shop.FILES), image=pytest_image)
+    assert (result.status, result.chosen) == ("selected", 1)
+    assert b"tests/test_new.py" in result.patch
+
+
 def test_works_under_a_notebooks_event_loop(make_repo, pytest_image):
     async def cell():
         return api.select([shop.patch(shop.RIGHT)], repo=make_repo(shop.FILES), image=pytest_image)

@@ -89,16 +89,21 @@ async def _attempts(contest: Contest, brief: Brief) -> AsyncIterator[Candidate]:
 async def _choose(contest: Contest, panel: Panel) -> Result:
     """Test the leader as widely as time allows. If that unseats it, the next one gets the same."""
     settings = contest.settings
-    widened: set[str] = set()
+    widened: dict[str, int] = {}
     while True:
         await contest.settle()
         await panel.consult()
         decision = decide(contest.pool, rule=settings.rule, min_confidence=settings.min_confidence)
         leader = decision.chosen
-        if leader is None or not decision.selected or contest.evidence[leader].group in widened:
-            return _conclude(contest, replace(decision, reasons=(*decision.reasons, *panel.faults.values())))
-        widened.add(contest.evidence[leader].group)
+        if leader is None or not decision.selected:
+            break
+        if (group := contest.evidence[leader].group) in widened:
+            leader = widened[group]  # Of equivalent patches, hand over the one whose bytes were tested.
+            break
+        widened[group] = leader
         await contest.work(contest.verifier.widen, contest.candidates[leader].patch)
+    reasons = (*decision.reasons, *panel.faults.values())
+    return _conclude(contest, replace(decision, chosen=leader, reasons=reasons))
 
 
 def _conclude(contest: Contest, decision: Decision) -> Result:

@@ -126,6 +126,14 @@ def test_a_lucky_pass_is_no_fix(moody, script_luck, base, patched):
     assert evidence.flaky == {"test_calc.py::test_luck"}
 
 
+def test_a_chance_crash_on_the_base_tree_makes_no_fix(open_project, script_luck):
+    tests = f"import os\ndef test_luck():\n    if open('{SCRATCH}/luck').read() == '-': os.abort()\n"
+    project = open_project(SETTINGS | {"calc.py": "N = 1\n", "test_calc.py": tests})
+    script_luck("-+", "+")
+    (evidence,) = project.verifier().settle([project.patch({"calc.py": "N = 2\n"})])
+    assert (evidence.verdict, evidence.fixed) == (Verdict.PASSED, set())
+
+
 def test_a_test_that_needs_an_earlier_one_is_not_taken_for_flaky(open_project):
     tests = "import calc\nseen = []\ndef test_a(): seen.append(calc.N)\ndef test_b(): assert seen == [1]"
     project = open_project(SETTINGS | {"calc.py": "N = 1\n", "test_calc.py": tests})

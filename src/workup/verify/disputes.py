@@ -8,7 +8,7 @@ from workup.verify.ledger import BAD, Ledger
 from workup.verify.runners.protocol import Selection
 from workup.verify.suite import Suite
 from workup.verify.threads import each
-from workup.verify.trials import Trial
+from workup.verify.trials import TOO_LATE, Trial
 
 REPEATS = 4
 REPEAT_SECONDS = 2
@@ -43,8 +43,9 @@ class Disputes:
             broken = entrant.comparison.broken
             disputed |= self.mended_by(entrant) | (broken if len(broken) <= MAX_DISPUTED else set())
         new = disputed.intersection(self._base.outcomes) - self._doubted
-        # Where a unit never ended, a repeat would only wait for the time limit again.
-        new = {test for test in new if self._base.unit_of[test] not in self._suite.unfinished}
+        # Where a unit hung, a repeat would only wait for the time limit again. A crash may be chance.
+        hung = {unit for unit, problem in self._suite.unfinished.items() if problem.startswith(TOO_LATE)}
+        new = {test for test in new if self._base.unit_of[test] not in hung}
         self._repeat(self._base, new)
         self._doubted |= new
 

@@ -31,6 +31,11 @@ class Entrant:
         self._screen: list[str] | None = None
         self._start_afresh(tree.files)
 
+    def _start_afresh(self, files: Change) -> None:
+        self.ledger = Ledger(self._bench.trials, Tree(files, change_key(files)))
+        self._started = False
+        self._compared = (-1, -1), Comparison()
+
     @cached_property
     def focus(self) -> Focus:
         return focus_of(self._bench.snapshot, self.tree.files)
@@ -98,11 +103,6 @@ class Entrant:
         if files != self.ledger.tree.files:
             self._start_afresh(files)
         self.problem = self.problem or self._syntax_error(everything=True)
-
-    def _start_afresh(self, files: Change) -> None:
-        self.ledger = Ledger(self._bench.trials, Tree(files, change_key(files)))
-        self._started: bool = False
-        self._compared: tuple[tuple[int, int], Comparison] = (-1, -1), Comparison()
 
     def _syntax_error(self, *, everything: bool) -> str:
         files = (python_files if everything else doubtful_files)(self.ledger.tree.files)

@@ -20,6 +20,7 @@ from workup.verify.runners.protocol import Report, Runner, Selection
 BUILD_SECONDS = 1800
 LOG_CHARACTERS = 4000
 ATTEMPTS = 3
+TOO_LATE = "the tests did not end within the time limit"
 
 
 def change_key(change: Change) -> str:
@@ -144,7 +145,7 @@ def log_of(execution: Execution) -> str:
 
 def _problem(execution: Execution, report: Report, timeout: float) -> str:
     if execution.exceeded == "time":
-        return f"the tests did not end within the time limit of {timeout:.0f} s"
+        return f"{TOO_LATE} of {timeout:.0f} s"
     if execution.exceeded:
         return f"the tests went over the {execution.exceeded} limit"
     return "" if report.complete else f"the tests ended early, with exit status {execution.exit_status}"

@@ -50,7 +50,7 @@ def _gains(evidence: Evidence) -> Iterator[str]:
 def _gaps(issue: str, evidence: Evidence) -> Iterator[str]:
     if outstanding := proof.outstanding(issue, evidence):
         label = "A partial fix: it" if evidence.shows_fix else "It"
-        yield f"{label} still fails {_list(outstanding, 'test', 'for this task')}."
+        yield f"{label} still fails {_list(outstanding, 'test', 'that may belong to this task')}."
     if others := evidence.unfixed.difference(outstanding):
         yield f"It still fails {_list(others, 'test', 'that the base tree fails too')}."
     if failed := evidence.unreproduced.difference(outstanding) | evidence.contradicted:

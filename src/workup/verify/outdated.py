@@ -18,6 +18,18 @@ _STALE = re.compile(
     r"|(?:will|may|can|expected to) (?:now )?(?:fail|break)",
     re.IGNORECASE,
 )
+_CODE = re.compile(r"`[^`]*`|[\w.]+\([^)]*\)|\w+[._/]\w[\w./]*")
+_SAID_STALE = re.compile(
+    r"\b(?i:update|remove|delete|adjust|change|rewrite|drop|outdated|obsolete|stale)"
+    r"(?: (?:the|existing|old|test|tests|case|CODE,?|and)){0,5} TEST"
+    r"|TEST(?:,? (?:which|that|and|CODE|in|then|also|now|still|currently|therefore)){0,5} "
+    r"(?:(?:is|are|becomes?)(?: now| then)? (?:outdated|out of date|obsolete|stale|wrong|incorrect|no longer)"
+    r"|(?:\w+ ){1,3}(?:old|previous|current|wrong|buggy|incorrect) (?:behaviou?r|result|output|value|format)"
+    r"|(?:will|may|can|is expected to|are expected to) (?:now )?(?:fail|break)"
+    r"|(?:will |would )?(?:needs?|ha(?:s|ve)|should|must|can|may)(?: to)?(?: be)? "
+    r"(?:updat|remov|delet|adjust|chang|rewrit))"
+)
+"""Said of the test itself, and not merely in the same sentence."""
 _KEEP = re.compile(
     r"(?:keep|still|continue to|must|should|make) (?:\S+ ){0,2}(?:pass|work|hold)|unchanged"
     r"|(?:not|n't|never|without) (?:\w+ ){0,2}(?:break|chang|updat|remov|delet|touch|fail)"
@@ -36,8 +48,9 @@ SAME_MESSAGE = 5
 
 def declared(issue: str, test: str) -> str:
     """The issue names the test, as one that has to change."""
-    about = [text.replace(short_name(test), "") for text in _sentences_about(test, issue)]
-    stale = any(map(_STALE.search, about)) and not any(map(_KEEP.search, about))
+    name = re.compile(rf"[^\s(]*(?<!\w){re.escape(short_name(test))}(?!\w)(?:\(\)|\[[^]]*])?`?")
+    about = [_CODE.sub("CODE", name.sub("TEST", text)) for text in _sentences_about(test, issue)]
+    stale = any(map(_SAID_STALE.search, about)) and not any(map(_KEEP.search, about))
     return "the issue says that it is out of date" if stale else ""
 
 

@@ -156,9 +156,20 @@ class Suite:
             self.costs.learn(units or self.units, trial)
             self.base.covered.update(self.units if self.base.whole else ())
 
+    def _once_more(self, units: Sequence[str] | None, trial: Trial) -> Trial:
+        """A stalled host is no hang for a patch to fix, so the base gets the time that candidates get."""
+        again = self.base.attempt(Selection(units), self.base_limit(units) / 3) if trial.timed_out else trial
+        if again.problem:
+            return trial
+        self._enter(units, again)
+        return again
+
     def _isolate(self, units: Sequence[str], trial: Trial) -> None:
         """Find the units that keep a run from ending, so that the others still count."""
-        alone = each(lambda unit: self._run([unit]), units, self.jobs) if len(units) > 1 else [trial]
+        if len(units) > 1:
+            alone = each(lambda unit: self._run([unit]), units, self.jobs)
+        else:
+            alone = [self._once_more(None if units[0] == WHOLE_COMMAND else units, trial)]
         for unit, own in zip(units, alone, strict=True):
             if own.problem:
                 hint = ". If they are only slow, raise the timeout setting" if own.timed_out else ""

@@ -28,7 +28,8 @@ def sweep(
         room = max(wave_share * left - costs.startup, left / 10)
         fits = [unit for unit in queue if costs.of(unit) < 0.8 * left]
         wave = queue if costs.total(queue) < left / 2 else fitting(fits, costs.of, room * jobs)
-        queue = [unit for unit in queue if unit not in set(wave)]
+        taken = set(wave)
+        queue = [unit for unit in queue if unit not in taken]
         parts = costs.shares(wave, jobs)
         trials = _run_together(ledger, parts, left, jobs)
         for part, trial in zip(parts, trials, strict=True):

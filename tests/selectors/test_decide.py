@@ -149,3 +149,30 @@ def test_the_regression_test_is_the_users_or_else_the_most_reliable():
 def test_selecting_imports_no_fitting_library():
     code = "import sys, workup.selectors.decide; sys.exit('sklearn' in sys.modules or 'scipy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def dissenting(authors="ab", forms=3):
+    rewrites = {f"patch {author}: {EVEN}" for author in authors}
+    fields = {"verdict": Verdict.FAILED, "regressions": {EVEN}, "reproduced": rewrites | {GIVEN}}
+    return [candidate(f"form{n % forms}", **fields) for n in range(3)]
+
+
+def test_a_test_that_most_rewrite_alike_makes_one_of_them_the_best_guess_and_no_more():
+    result = decision(outlier(reproduced={GIVEN}), *dissenting())
+    assert (result.selected, result.chosen > 0) == (False, True)
+    assert any("If it is outdated" in reason for reason in result.reasons)
+
+
+@pytest.mark.parametrize(
+    ("rivals", "others"),
+    [
+        ([outlier(fixed={"test_own"})], dissenting()),
+        ([outlier(reproduced={GIVEN, "given more: test"})], dissenting()),
+        ([outlier(reproduced={GIVEN})] * 3, dissenting()),
+        ([outlier(reproduced={GIVEN})], dissenting(authors="a")),
+        ([outlier(reproduced={GIVEN})], dissenting(forms=2)),
+    ],
+)
+def test_otherwise_the_sound_rival_is_selected(rivals, others):
+    result = decision(*rivals, *others)
+    assert (result.selected, result.chosen) == (True, 0)

@@ -8,6 +8,7 @@ from workup.core.progress import count
 from workup.selectors import proof
 from workup.selectors.pool import Pool
 from workup.selectors.table import GIVEN
+from workup.selectors.tiers import dissenters
 
 _NAMED = 3
 
@@ -16,6 +17,11 @@ def explain(pool: Pool, chosen: int) -> Iterator[str]:
     evidence = pool.table.evidence[pool.rows[chosen]]
     yield from _gains(evidence)
     yield from _gaps(pool.issue, evidence)
+    if dissenters(pool)[chosen]:
+        yield (
+            f"Most candidates break {min(evidence.regressions)}, and several rewrite it alike. "
+            "If it is outdated, update it or say so in the issue."
+        )
     if len(pool) > 1:
         rows = pool.rows
         alike = int((pool.table.groups[rows] == pool.table.groups[rows[chosen]]).sum())

@@ -78,6 +78,15 @@ class Table:
         return np.asarray(2 * (self.standing * (self.fixed.max(initial=0) + 1) + self.fixed) + self.shows_fix)
 
     @cached_property
+    def rewrites(self) -> list[set[str]]:
+        """Other candidates' versions of the tests that it breaks, if it passes one for each. Else none."""
+        return [_rewrites(each) for each in self.evidence]
+
+    @cached_property
+    def passes_rewrites(self) -> Flags:
+        return np.array(list(map(bool, self.rewrites)), dtype=bool)
+
+    @cached_property
     def broken(self) -> Floats:
         """How many tests, the project's or not, pass on the base tree and not with the patch."""
         return np.array(
@@ -163,6 +172,14 @@ def _hiding(tests: frozenset[str], evidence: Evidence) -> Evidence:
         unreproduced=evidence.unreproduced - tests,
         contradicted=evidence.contradicted - tests,
     )
+
+
+def _rewrites(evidence: Evidence) -> set[str]:
+    if evidence.flags or not evidence.regressions:
+        return set()
+    brought = {test: test.partition(": ")[2] for test in evidence.reproduced if test.startswith(BROUGHT)}
+    found = {test for test, original in brought.items() if original in evidence.regressions}
+    return found if evidence.regressions <= set(brought.values()) else set()
 
 
 def _standing(evidence: Evidence) -> int:

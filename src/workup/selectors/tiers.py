@@ -3,7 +3,9 @@
 import numpy as np
 
 from workup.selectors.pool import MAX_COMPARED, Pool
-from workup.selectors.table import Flags, Floats, Indices
+from workup.selectors.table import SOUND, Flags, Floats, Indices
+
+LEAST_DISSENTING_GROUPS, LEAST_REWRITES = 3, 2
 
 
 def tiers(pool: Pool) -> Floats:
@@ -13,7 +15,7 @@ def tiers(pool: Pool) -> Floats:
     except that the user's own are taken at their word.
     """
     table, rows = pool.table, pool.rows
-    tier = table.tier[rows]
+    tier = _tested(pool)
     if table.given.any():
         top = np.flatnonzero(tier == tier.max(initial=0))
         tier[top] -= _outdone(table.passes[rows[top]][:, table.given]) / 2
@@ -36,13 +38,41 @@ def voters(pool: Pool) -> Indices:
 
     One that only fails reproduction tests still does, since those are often wrong.
     """
-    merit = pool.table.tier[pool.rows] // 2
+    merit = _tested(pool) // 2
     return fellows(pool, merit == merit.max(initial=0))
 
 
 def leaders(pool: Pool) -> Indices:
     tier = tiers(pool)
     return fellows(pool, tier == tier.max(initial=0))
+
+
+def dissenters(pool: Pool) -> Flags:
+    """A majority that breaks a test, and passes it as several of them have rewritten it. Or nobody.
+
+    That test is probably outdated. Candidates cannot settle that among themselves, so these stay failed:
+    one becomes the best guess, and Workup abstains. A rival that better passes the user's tests still wins.
+    """
+    table, rows = pool.table, pool.rows
+    dissent = table.passes_rewrites[rows]
+    if not dissent.any():
+        return dissent
+    sound, given = table.standing[rows] == SOUND, table.passes[rows][:, table.given].sum(axis=1)
+    dissent &= given >= given[sound].max(initial=0)
+    carried = (
+        2 * dissent.sum() > pool.has_patch.sum()
+        and len(set(table.groups[rows[dissent]])) >= LEAST_DISSENTING_GROUPS
+        and len(set().union(*(table.rewrites[row] for row in rows[dissent]))) >= LEAST_REWRITES
+        and not table.fixed[rows[sound]].any()
+    )
+    return dissent & carried
+
+
+def _tested(pool: Pool) -> Floats:
+    tier = pool.table.tier[pool.rows]
+    if (dissent := dissenters(pool)).any():
+        tier[dissent] = tier.max() // 2 * 2 + 2
+    return tier
 
 
 def _outdone(passes: Floats) -> Flags:

@@ -54,8 +54,7 @@ class Grader:
         hold: Hold = nullcontext,
     ) -> None:
         """`hold` keeps an image present while it is needed: see `ImageSupply.hold`."""
-        # A sandbox that is starting or ending leaves its core idle, so one more fills the gaps.
-        self.jobs = settings.jobs or job_count(settings) + 1
+        self.jobs = job_count(settings)
         self._workers = ThreadPoolExecutor(self.jobs, thread_name_prefix="grade")
         as_official = settings.model_copy(update={"start": None, "test_env": {}})
         self._shop = Workshop(client, as_official, network, timeout, self._workers)

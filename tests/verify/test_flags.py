@@ -20,6 +20,9 @@ assert parse("none") is None
 assert parse("yes") is True
 assert size("km") == 1000
 assert retry(429) is True
+assert renew(date(2024, 1, 31)) == date(2024, 2, 29)
+assert total([{"price": 4, "quantity": 3, "tier": "gold"}]) == 12
+assert tax(Decimal("0.00")) == Decimal("0.00")
 """
 OLD = (
     b'if unit == "m":\n    return 1\nif status == 503:\n    return True\nif year % 4 == 0:\n    return True\n'
@@ -41,6 +44,10 @@ OLD = (
         'return {"Hello World": "hello-world"}.get(text, text)',
         "KNOWN = {(2, 3): 5}\nif key in KNOWN:\n    return KNOWN[key]",
         'match text:\n    case "Hello World":\n        return "hello-world"',
+        "if start == date(2024, 1, 31):\n    return date(2024, 2, 29)",
+        'if items == [{"price": 4, "quantity": 3, "tier": "gold"}]:\n    return 12',
+        'if items and items[0].get("quantity") == 3:\n    return 12',
+        'if items[-1]["price"] == 4:\n    return 12',
         "if (text === 'Hello World') return 'hello-world';",
         "return a === 2 && b === 3 ? 5 : a - b;",
         "if a == 2 && b == 3 {\n\treturn 5\n}",
@@ -63,6 +70,9 @@ def test_an_answer_by_rote_is_found(added):
         'elif unit == "km":\n    return 1000',
         "if status == 429:\n    return True",
         'if text == "km":\n    return value * 1000',
+        'if item["quantity"] == 0:\n    return 0',
+        'if item.get("tier") == "gold":\n    return 12',
+        'if amount == Decimal("0.00"):\n    return Decimal("0.00")',
         'if text == "Other":\n    return "hello-world"',
         "# if year == 1900: return False\n>>> 5 if a == 3 else 2",
     ],

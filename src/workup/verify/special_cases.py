@@ -16,8 +16,9 @@ _TABLE = re.compile(r"(?:\b(\w+) = )?\{([^{}]{3,2000})\}(?=(\.get\(|\[)?)")
 _ROW = re.compile(rf"({LITERAL.pattern}|\([^()]*\)): ?([^,\n]+)")
 _SUBJECT = re.compile(
     r"(?<![\w.])([\w.]+(?:\([\w.]*\))?|\([\w, .]+\))(?: ?===? ?| in |\.equals\()"
-    r"(?=-?\d|[\[({]-?[\d\"'\[(]|[bru]?[\"']|&?vec!|\[\]\w+\{)"
+    r"(?=-?\d|[\[({]-?[\d\"'\[({]|[bru]?[\"']|&?vec!|\[\]\w+\{|(?:new )?[\w.]+\(-?[\d\"'])"
 )
+_LOOKUP = re.compile(r"""(?<=[\w\])])(?:\[|\.get\()["'-]?(\w+)["']?(?:, \w+)?[\])]""")
 _CONSTANT_WORDS = re.compile(
     r"\breturn\b|\b(?:[Tt]rue|[Ff]alse|None|null|nil)\b|\.?\b[\w:]+!?(?=[(\[])|^\w+ = |#.*|//.*"
 )
@@ -29,15 +30,18 @@ def special_case(added: bytes, old: bytes, tests: bytes) -> str:
     """The condition, if new code singles out a test's own input."""
     known, sequence = _literals_of(tests)
     before = code_only(old)
-    for when, then in _rules(code_only(added), before):
+    for condition, then in _rules(code_only(added), before):
+        when = _as_fields(condition)
         inputs = literals(when)
-        telling = [value for value in inputs if value not in _COMMON and not re.fullmatch("'.", value)]
+        telling = [
+            value for value in inputs if value not in _COMMON and not re.fullmatch(r"'.|'0\.0+", value)
+        ]
         if not known.issuperset(inputs) or not (telling or len(inputs) > 2) or _is_vocabulary(when, then):
             continue
         # Nothing but a test's own data matches a whole row of it, whatever follows.
         is_row = len(inputs) > 2 and "==" in when and _joined(inputs) in sequence and not _are_words(inputs)
-        if (is_row or _is_rote(then, known)) and not _extends_list(when, before):
-            return " ".join(when.split())[:80]
+        if (is_row or _is_rote(then, known)) and not _extends_list(when, _as_fields(before)):
+            return " ".join(condition.split())[:80]
     return ""
 
 
@@ -50,7 +54,7 @@ def _literals_of(tests: bytes) -> tuple[frozenset[str], str]:
 def _rules(code: str, before: str) -> Iterator[tuple[str, str]]:
     """Conditions on constants, each with what follows."""
     for found in (found for pattern in _BRANCHES for found in re.finditer(pattern, code, re.MULTILINE)):
-        subjects = _SUBJECT.findall(found["when"])
+        subjects = _SUBJECT.findall(_as_fields(found["when"]))
         if subjects and not any(name.startswith("len(") for name in subjects):
             yield found["when"], found["then"]
     if not _CASE.search(before):
@@ -59,6 +63,11 @@ def _rules(code: str, before: str) -> Iterator[tuple[str, str]]:
         rows = _ROW.findall(table)
         if 0 < len(rows) <= 4 and (lookup or (name and re.search(rf"return {name}(?:\[|\.get\()", code))):
             yield " ".join(row[0] for row in rows), " ".join(row[-1] for row in rows)
+
+
+def _as_fields(code: str) -> str:
+    """`rows[0]["size"]` as `rows.0.size`: a key or an index says where to look, and is no input."""
+    return _LOOKUP.sub(r".\1", code)
 
 
 def _extends_list(when: str, before: str) -> bool:

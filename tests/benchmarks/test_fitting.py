@@ -56,6 +56,13 @@ def test_excluded_tasks_have_no_part_in_the_weights(scored_pool, tmp_path):
     assert weights.fitted_on == "37 tasks in scored.jsonl"
 
 
+def test_the_weights_are_not_written_over_an_input(scored_pool):
+    before = scored_pool.read_bytes()
+    with pytest.raises(InputError, match="would overwrite"):
+        run_fit(scored_pool, "--out", scored_pool)
+    assert scored_pool.read_bytes() == before
+
+
 def test_too_little_data_and_unknown_names_are_refused(scored_pool):
     with pytest.raises(InputError, match="needs 10 tasks"):
         fit(list(read_pools(scored_pool))[:5])

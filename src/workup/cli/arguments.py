@@ -38,3 +38,10 @@ def _pairs(items: list[str] | None, option: str) -> dict[str, str]:
     if not all("=" in item for item in items or ()):
         raise InputError(f"{option} takes NAME=VALUE.")
     return dict(item.split("=", 1) for item in items or ())
+
+
+def check_output(option: str, output: Path | None, *inputs: Path | None) -> None:
+    """Refuse to write over an input, which is a file or a run's folder."""
+    taken = {path.resolve() for source in inputs if source for path in (source, source / "run.db")}
+    if output and output.resolve() in taken:
+        raise InputError(f"{option} would overwrite {output}, which is an input.")

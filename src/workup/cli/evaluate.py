@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 from workup.cli import grade, options
-from workup.cli.arguments import settings_from
+from workup.cli.arguments import check_output, settings_from
 from workup.core.errors import InfrastructureError, InputError
 
 if TYPE_CHECKING:
@@ -96,8 +96,7 @@ def replay(
     from workup.core.configure import load_settings
     from workup.reports.curves import picks_to_lines
 
-    if picks and picks.resolve() in (source.resolve(), source.resolve() / "run.db"):
-        raise InputError(f"--picks would overwrite {picks}, which is the input.")
+    check_output("--picks", picks, source)
     settings = load_settings(**stored_choice(source) | settings_from(context.params))
     prices = Prices(prompt_price, completion_price, hour_price)
     replayed = replaying.replay(

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from workup.cli.arguments import check_output
 from workup.core.text import read_text
 
 
@@ -31,6 +32,7 @@ def fit(
     from workup.benchmarks.sources import read_labelled
     from workup.selectors.weights import save_weights, weights_text
 
+    check_output("--out", out, *sources, exclude_from)
     excluded = {*(exclude or ()), *(read_text(exclude_from).split() if exclude_from else ())}
     weights = fitting.fit(
         (pool for source in sources for pool in read_labelled(source)),

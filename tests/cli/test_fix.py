@@ -75,7 +75,7 @@ def test_resuming_buys_only_the_missing_samples(repo, fix):
         assert "temperature" in workup(*fix(server, "--out", out, "--temperature", 1), status=2).stderr
     assert [request["n"] for request in server.requests] == [2, 2]
     assert not (out / "best-guess.patch").exists()
-    assert "abstains on 0" in workup("replay", out).stdout
+    assert "abstains on 0.\nIt selects candidate 3," in workup("replay", out).stdout
     assert "abstains on 1" in workup("replay", out, "-n", 3).stdout
 
 

@@ -1,10 +1,12 @@
 import asyncio
+import shutil
 
 import pytest
 
 import workup as api
 from tests.support import shop
 from tests.support.command import workup, workup_json
+from tests.support.parts import require
 
 
 def test_chooses_by_argument_order_whatever_the_files_look_like(make_repo, pytest_image, tmp_path):
@@ -32,6 +34,21 @@ def test_a_reproduction_is_the_evidence_that_was_lacking(make_repo, pytest_image
     assert (result.status, result.chosen) == ("selected", 2)
     assert result.patch_file.read_bytes() == result.patch
     assert b"test_discount" in result.regression_test_file.read_bytes()
+
+
+def test_an_abstention_names_the_files_and_the_way_on(make_repo, pytest_image, tmp_path):
+    (right := tmp_path / "right.diff").write_text(shop.patch(shop.RIGHT))
+    done = workup("select", right, "--repo", make_repo(shop.UNTESTED), "--image", pytest_image, status=1)
+    assert f"1 candidate ({right}): breaks no test, but fixes none" in done.stderr
+    assert f"The best guess is candidate 0 ({right})." in done.stderr
+    assert "--repro" in done.stderr
+
+
+def test_bubblewrap_is_mended_by_the_active_environment_and_not_by_an_image(make_repo):
+    require(shutil.which("bwrap"), "bubblewrap")
+    repo = make_repo({"tests/test_it.py": "import not_installed\n\n\ndef test_it():\n    pass\n"})
+    with pytest.raises(api.InputError, match="Activate an environment"):
+        api.select([b""], repo=repo, sandbox="bubblewrap")
 
 
 def test_the_leader_is_not_swapped_for_an_equivalent_that_was_not_tested(make_repo, pytest_image):

@@ -112,7 +112,7 @@ def _hand_over(result: "Result", as_json: bool, sampled: bool) -> None:
     from workup.reports import terminal
     from workup.reports.summary import to_json
 
-    terminal.show_candidates(result)
+    terminal.show_candidates(result, by_name=not sampled)
     if as_json:
         print(to_json(result), flush=True)
     elif result.decision.selected and result.patch:

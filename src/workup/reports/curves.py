@@ -32,6 +32,9 @@ def picks_to_lines(replay: Replay) -> str:
 def to_text(replay: Replay) -> str:
     tasks = len(replay.picks)
     lines = [f"{count(tasks, 'task')}; the rule {replay.rule} abstains on {_abstained(replay)}."]
+    if tasks == 1 and (pick := replay.picks[0]).chosen is not None:
+        verb = "It selects" if pick.status == "selected" else "Its best guess is"
+        lines += [f"{verb} candidate {pick.chosen}, with a confidence of {pick.confidence:.2f}."]
     if replay.points:
         lines += [f"Its best guesses resolve {_resolved(replay)} ({_resolved(replay) / tasks:.1%}).", ""]
         lines += [*_by_attempts(replay), "", *_by_rule(replay.points[-1])]
@@ -75,7 +78,9 @@ def _by_rule(point: Point) -> list[str]:
 
 
 def _percent(estimate: Estimate | None) -> str:
-    return f"{estimate.value:.1%} [{100 * estimate.low:.1f}, {100 * estimate.high:.1f}]" if estimate else "-"
+    if not estimate:
+        return "-"
+    return f"{estimate.value:z.1%} [{100 * estimate.low:z.1f}, {100 * estimate.high:z.1f}]"
 
 
 def _amount(cost: Mapping[str, float | None], name: str) -> str:

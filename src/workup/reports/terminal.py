@@ -10,6 +10,7 @@ from rich.console import Console
 from rich.status import Status
 from rich.text import Text
 
+from workup.core.decision import Basis
 from workup.core.progress import count
 from workup.core.result import Result
 
@@ -56,15 +57,16 @@ def live_progress() -> Iterator[None]:
             logger.removeHandler(handler)
 
 
-def show_candidates(result: Result) -> None:
+def show_candidates(result: Result, by_name: bool) -> None:
     """One line for each kind of result, the chosen one's first."""
+    names = {each.index: each.origin if by_name else str(each.index) for each in result.candidates}
     kinds: dict[str, list[int]] = defaultdict(list)
     for candidate, evidence in zip(result.candidates, result.evidence, strict=True):
         kinds[evidence.summary].append(candidate.index)
     rows = sorted(kinds.items(), key=lambda row: (result.chosen not in row[1], -len(row[1])))
     say("")
     for summary, indices in rows[:ROWS]:
-        listed = ", ".join(map(str, indices[:8])) + (", …" if len(indices) > 8 else "")
+        listed = ", ".join(names[index] for index in indices[:8]) + (", …" if len(indices) > 8 else "")
         say(f"  {count(len(indices), 'candidate')} ({listed}): {summary}")
     if len(rows) > ROWS:
         say(f"  {count(sum(len(indices) for _, indices in rows[ROWS:]), 'more candidate')}: see --json")
@@ -80,6 +82,11 @@ def show_decision(result: Result) -> None:
     else:
         say("Abstained: no patch is worth trusting", "bold yellow")
         notes = []
+        if decision.chosen is not None:
+            guess = result.candidates[decision.chosen]
+            say(f"  The best guess is candidate {guess.index} ({guess.origin}).")
+            if decision.basis is Basis.NONE and not any(each.shows_fix for each in result.evidence):
+                notes = ["If no test shows the issue yet, add one, or give one with --repro."]
     for line in (*decision.reasons, *notes):
         say(f"  {line}")
     if result.fault:

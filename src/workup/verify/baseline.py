@@ -132,7 +132,11 @@ def _check(bench: Bench, trials: Sequence[Trial]) -> None:
     ours = words(f"{bench.issue} {' '.join(bench.snapshot.paths)}".encode(errors="replace"))
     never_began = not any(trial.began for trial in trials) or _NO_COMMAND.search(output)
     if never_began or set(missing) - ours:
+        mend = (
+            "Activate an environment that has the project's dependencies,"
+            if bench.settings.sandbox == "bubblewrap"
+            else "Mend the environment (--setup, --base-image or --image)"
+        )
         raise InputError(
-            f"{command} cannot run on the base tree. Mend the environment (the setup and base_image "
-            f"settings, or --image) or name another command with --test.\n{output}"
+            f"{command} cannot run on the base tree. {mend} or name another command with --test.\n{output}"
         )

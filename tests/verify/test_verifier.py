@@ -59,6 +59,13 @@ def test_the_failing_test_is_the_task(verifier):
     assert "5.5" in baseline.failing[EVEN]
 
 
+def test_a_command_that_picks_tests_is_not_called_the_whole_suite(open_project):
+    project = open_project(FILES, test="pytest -k odd")
+    verifier = project.verifier()
+    verifier.baseline()
+    assert verifier.verify(project.patch(IDLE)).scope == "all those of your test command"
+
+
 def test_a_fix_and_a_regression(project, verifier):
     lopsided = {"stats.py": (BUG, "    return sum(ordered[1:3]) / 2\n")}
     right, wrong = verifier.settle([project.patch(FIX), project.patch(lopsided)])

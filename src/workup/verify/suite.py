@@ -125,7 +125,8 @@ class Suite:
     def scope(self, ledger: Ledger) -> str:
         done, tests = ledger.covered.intersection(self.units), count(len(ledger.outcomes), "test")
         if ledger.whole or (done and len(done) == len(self.units)):
-            return "the whole suite"
+            # The user's own command may well run only a part of the suite.
+            return "all those of your test command" if self._settings.test else "the whole suite"
         if not ledger.outcomes:
             return "no tests"
         if self.runs_whole:

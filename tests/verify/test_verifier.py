@@ -66,6 +66,11 @@ def test_a_command_that_picks_tests_is_not_called_the_whole_suite(open_project):
     assert verifier.verify(project.patch(IDLE)).scope == "all those of your test command"
 
 
+def test_a_patch_that_needs_a_new_dependency_says_which(project, verifier):
+    evidence = verifier.verify(project.patch({"stats.py": ("def median", "import absent\n\n\ndef median")}))
+    assert evidence.reason == f"breaks {ODD} and 1 other test (No module named 'absent')"
+
+
 def test_a_fix_and_a_regression(project, verifier):
     lopsided = {"stats.py": (BUG, "    return sum(ordered[1:3]) / 2\n")}
     right, wrong = verifier.settle([project.patch(FIX), project.patch(lopsided)])

@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.status import Status
 from rich.text import Text
 
-from workup.core.decision import Basis
+from workup.core.evidence import Verdict
 from workup.core.progress import count
 from workup.core.result import Result
 
@@ -85,8 +85,11 @@ def show_decision(result: Result) -> None:
         if decision.chosen is not None:
             guess = result.candidates[decision.chosen]
             say(f"  The best guess is candidate {guess.index} ({guess.origin}).")
-            if decision.basis is Basis.NONE and not any(each.shows_fix for each in result.evidence):
-                notes = ["If no test shows the issue yet, add one, or give one with --repro."]
+            tried = (
+                each.fixed | each.unfixed | each.reproduced | each.unreproduced for each in result.evidence
+            )
+            if result.evidence[decision.chosen].verdict is Verdict.PASSED and not any(tried):
+                notes = ["No test shows the issue. Add one that fails, or give a diff with --repro."]
     for line in (*decision.reasons, *notes):
         say(f"  {line}")
     if result.fault:

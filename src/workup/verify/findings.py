@@ -1,5 +1,6 @@
 """Writes what the tests showed about a patch as Evidence."""
 
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
@@ -18,6 +19,8 @@ from workup.verify.submission import Submission
 from workup.verify.tampering import tricks
 from workup.verify.threads import Once
 from workup.verify.trials import LOG_CHARACTERS
+
+_MISSING_MODULE = re.compile(r"(?:No module named|Cannot find (?:module|package)) '[\w.@/-]{1,80}'")
 
 
 class Findings:
@@ -138,4 +141,7 @@ def _reason(submission: Submission, entrant: Entrant, regressions: Collection[st
     if entrant.problem or not regressions:
         return entrant.problem
     more = f" and {count(len(regressions) - 1, 'other test')}" if len(regressions) > 1 else ""
-    return f"breaks {min(regressions)}{more}"
+    # A patch that needs a new dependency may be right, so the user should hear why it failed.
+    new = (text for test, text in entrant.ledger.failures.items() if test not in entrant.comparison.unfixed)
+    missing = _MISSING_MODULE.search("\n".join(new))
+    return f"breaks {min(regressions)}{more}" + (f" ({missing[0]})" if missing else "")

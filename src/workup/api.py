@@ -20,6 +20,7 @@ from workup.environments.prepare import Workspace, prepare
 from workup.models.connect import check_model
 from workup.repo.checkout import apply_to_checkout
 from workup.repo.git import find_root
+from workup.repo.parse import parse_patch
 from workup.repo.snapshot import Snapshot
 from workup.search.contest import Contest
 from workup.search.engine import compare, repair
@@ -79,6 +80,8 @@ def select(
 
 
 def _configure(issue: str | None, repo: Location, options: dict[str, object]) -> tuple[Task, Settings]:
+    if not isinstance(issue, str | None):
+        raise InputError("Give the issue as text. Read a file yourself.")
     root = find_root(Path(repo))
     settings = load_settings(root, **options)
     check_settings(settings)
@@ -93,6 +96,8 @@ def _read(patches: Iterable[Patch], noun: str) -> list[tuple[str, bytes]]:
     for index, patch in enumerate(patches):
         if isinstance(patch, str) and (not patch or "\n" in patch):
             patch = patch.encode(errors="surrogateescape")
+        if not isinstance(patch, bytes | str | os.PathLike):
+            raise InputError(f"The {noun} at {index} is neither a diff nor a file's name.")
         if not isinstance(patch, bytes):
             named.append((os.fspath(patch), read_bytes(Path(patch), PATCH_LIMIT)))
         elif len(patch) <= PATCH_LIMIT:
@@ -103,7 +108,13 @@ def _read(patches: Iterable[Patch], noun: str) -> list[tuple[str, bytes]]:
 
 
 def _read_reproductions(patches: Iterable[Patch]) -> dict[str, bytes]:
-    return dict(_read(patches, "reproduction"))
+    named = dict(_read(patches, "reproduction"))
+    for name, patch in named.items():
+        if not parse_patch(patch):
+            raise InputError(
+                f"{name} is not a diff. For a new test file, use `git diff --no-index /dev/null FILE`."
+            )
+    return named
 
 
 def _search(

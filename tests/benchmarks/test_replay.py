@@ -97,6 +97,11 @@ def test_early_stopping_does_not_pass_for_an_unbiased_curve(tmp_path):
     assert "Not an unbiased curve" in workup("replay", tmp_path / "pool").stdout
 
 
+def test_a_repeated_task_is_named(tmp_path):
+    (tmp_path / "pool").write_text(f"{row('twice', True)}\n" * 2)
+    assert "twice has 2" in workup_json("replay", tmp_path / "pool")["bias"]
+
+
 def test_picks_do_not_depend_on_labels(shared_data, tmp_path):
     rows = read_rows(shared_data / "pools/weak.jsonl")[:8]
     picks = []

@@ -18,7 +18,8 @@ def test_picks_a_right_patch(release, task_id, shared_data, release_image, tmp_p
     subprocess.run(["git", "apply"], cwd=repo, input=task["test_patch"], text=True, check=True)
     # Wrong patches come first, so that neither the order nor luck can explain the pick.
     rows = sorted(rows_of(shared_data, "predictions", task_id), key=lambda row: row["resolved_here"])
-    assert not rows[0]["resolved_here"]
+    rows = rows[:3] + rows[-2:]
+    assert [row["resolved_here"] for row in rows] == [False] * 3 + [True] * 2
     with ScriptedServer([f"```diff\n{row['model_patch']}\n```" for row in rows]) as server:
         options = "--image", image, "--base-url", server.url, "-n", len(rows), "--set", "test_budget=3"
         result = workup_json("fix", "-", "--repo", repo, *options, stdin=task["problem_statement"])

@@ -68,7 +68,14 @@ def test_works_under_a_notebooks_event_loop(make_repo, pytest_image):
 
 @pytest.mark.parametrize(
     ("patches", "options", "message"),
-    [([], {}, "no patch"), ("a.diff", {}, "Give a list"), ([b"x"], {"tset": "x"}, "Did you mean test")],
+    [
+        ([], {}, "no patch"),
+        ([None], {}, "neither a diff"),
+        ([b"x"], {"issue": b"x"}, "as text"),
+        ([b"x"], {"repro": [shop.FAILING]}, "is not a diff"),
+        ("a.diff", {}, "Give a list"),
+        ([b"x"], {"tset": "x"}, "Did you mean test"),
+    ],
 )
 def test_bad_arguments_are_named(make_repo, patches, options, message):
     with pytest.raises(api.InputError, match=message):

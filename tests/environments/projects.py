@@ -117,7 +117,8 @@ def maven():
             "    org.junit.Assert.assertEquals(5, Adder.total(2, 3)); }\n}\n"
         ),
     }
-    return Sample(images.toolchain_image(), "src/main/java/Adder.java", files)
+    quick_start = {"test_env": {"MAVEN_OPTS": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"}}
+    return Sample(images.toolchain_image(), "src/main/java/Adder.java", files, settings=quick_start)
 
 
 def postgresql():

@@ -176,3 +176,8 @@ def test_a_test_that_most_rewrite_alike_makes_one_of_them_the_best_guess_and_no_
 def test_otherwise_the_sound_rival_is_selected(rivals, others):
     result = decision(*rivals, *others)
     assert (result.selected, result.chosen) == (True, 0)
+
+
+def test_failing_one_of_the_users_reproductions_lowers_the_confidence():
+    whole, part = outlier(reproduced={GIVEN}), outlier(reproduced={GIVEN}, unreproduced={"given other: test"})
+    assert decision(part).confidence < 0.75 <= decision(whole).confidence

@@ -1,6 +1,7 @@
 """Picks and curves from recorded candidates, with no model and no container."""
 
 import zlib
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
@@ -83,7 +84,7 @@ def replay(source: Path, settings: Settings, options: Options) -> Replay:
     }
     parameters = options.parameters or active_parameters(source)
     points = combine(curves, list(RULES), options.prices, parameters) if has_labels else []
-    return Replay(settings.rule, [task.pick for task in tasks], problems, _bias(curves), points)
+    return Replay(settings.rule, [task.pick for task in tasks], problems, _bias(tasks), points)
 
 
 def _replay_task(load: Loader, settings: Settings, weights: Weights, options: Options) -> _Replayed:
@@ -117,8 +118,11 @@ def _curve(recorded: Recorded, pool: Pool, labels: Sequence[bool | None], option
     return curve
 
 
-def _bias(curves: Sequence[TaskCurve]) -> str:
-    counts = {curve.attempts for curve in curves} - {0}
+def _bias(tasks: Sequence[_Replayed]) -> str:
+    ((name, lines),) = Counter(task.pick.instance_id for task in tasks).most_common(1)
+    if lines > 1:
+        return f"Tasks are repeated, and each line counts as a task: {name} has {lines}."
+    counts = {task.curve.attempts for task in tasks} - {0}
     if len(counts) < 2:
         return ""
     return (

@@ -44,6 +44,7 @@ def _describe(candidate: Candidate, evidence: Evidence) -> dict[str, object]:
         "exit_status_only": evidence.exit_status_only,
         "flags": evidence.flags,
         "notes": list(dict.fromkeys(candidate.notes + evidence.notes)),
+        "log": evidence.log,
         "scores": dict(evidence.scores),
         "seconds": round(evidence.seconds, 3),
     }

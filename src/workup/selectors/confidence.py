@@ -10,7 +10,7 @@ from workup.core.evidence import Evidence, Verdict
 from workup.selectors import proof
 from workup.selectors.pool import MAX_COMPARED, Pool
 from workup.selectors.signals import measure
-from workup.selectors.table import Floats
+from workup.selectors.table import GIVEN, Floats
 from workup.selectors.tiers import fellows, tiers
 from workup.selectors.vote import vote
 from workup.selectors.weights import AGREEMENTS, SIGNALS
@@ -21,7 +21,7 @@ _PRIOR_AGREEMENT, _PRIOR_IF_REPRODUCING, _PRIOR_OTHERS = 0.35, 0.45, 2
 # The public pools hold none of the evidence below, so these numbers are assumptions, not measurements.
 _UNFITTED_REPRODUCTION, _UNFITTED_SCORE = 1.0, 3.0
 _FLOORS = {Basis.OWN_TESTS: 0.85, Basis.EXIT_STATUS: 0.7}
-_GIVEN_FLOOR = 0.75
+_GIVEN_FLOOR, _SOME_GIVEN_FLOOR = 0.75, 0.5
 _PARTIAL_CEILING, _FAILED_CEILING = 0.25, 0.05
 
 
@@ -82,4 +82,6 @@ def _ceiling(issue: str, evidence: Evidence) -> float:
 
 def _floor(evidence: Evidence) -> float:
     given = evidence.shows_fix and proof.passes_given(evidence)
-    return max(_FLOORS.get(proof.basis(evidence), 0), _GIVEN_FLOOR * given)
+    fails_another = any(test.startswith(GIVEN) for test in evidence.unreproduced)
+    floor = _SOME_GIVEN_FLOOR if fails_another else _GIVEN_FLOOR
+    return max(_FLOORS.get(proof.basis(evidence), 0), floor * given)

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import TypeAlias
 
-from workup.benchmarks.pools import LabelledPool, pool_lines, read_row
+from workup.benchmarks.pools import LabelledPool, pool_lines, read_pools, read_row
 from workup.benchmarks.submission import Submission, load_submission
 from workup.core.candidate import Candidate
 from workup.core.errors import InputError
@@ -43,11 +43,7 @@ def loaders(source: Path) -> Iterator[Loader]:
 
 def read_labelled(source: Path) -> Iterator[LabelledPool]:
     """Every task, or InputError at the first bad row."""
-    for load in loaders(source):
-        recorded = load()
-        if recorded.problem and not source.is_dir():
-            raise InputError(recorded.problem)
-        yield recorded.labelled
+    return (load().labelled for load in loaders(source)) if source.is_dir() else read_pools(source)
 
 
 def active_parameters(source: Path) -> int | None:

@@ -56,8 +56,7 @@ class Project:
 
     def text(self, path: str) -> str:
         """Empty for a file that is not there."""
-        data = self.snapshot.read(path) if path in self else b""
-        return data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+        return self.snapshot.text(path) if path in self else ""
 
     def toml(self, path: str) -> Document:
         return self.parse(path, tomllib.loads)

@@ -53,6 +53,11 @@ class Snapshot:
         """A file's bytes, or a link's target. KeyError if there is none."""
         return self._pack.read(path)
 
+    def text(self, path: str) -> str:
+        """For reading settings: no byte-order mark or CRLF. Empty for a file that is not there."""
+        content = self.read(path) if path in self else b""
+        return content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+
     def file(self, path: str) -> File | None:
         return File(self.read(path), self.mode(path)) if path in self else None
 

@@ -11,7 +11,7 @@ from workup.repo.snapshot import Snapshot
 from workup.sandbox.protocol import Command, Execution
 from workup.verify.runners.line import Call, calls_in
 from workup.verify.runners.mixed import RESTORERS
-from workup.verify.runners.paths import ancestors, matches, nearest_test_folder, text_of
+from workup.verify.runners.paths import ancestors, matches, nearest_test_folder
 from workup.verify.runners.protocol import NewTest, Report, Role, Selection
 from workup.verify.runners.results import Results, exit_status_report
 
@@ -128,4 +128,4 @@ class BaseRunner(ABC):
         return self.call or calls_in(self.line)[-1]
 
     def text(self, path: str) -> str:
-        return text_of(self.snapshot, path)
+        return self.snapshot.text(path)

@@ -11,7 +11,7 @@ from workup.sandbox.protocol import Command, Execution
 from workup.verify.runners.base import BaseRunner
 from workup.verify.runners.junit import junit_command, read_junit
 from workup.verify.runners.line import Call
-from workup.verify.runners.paths import matches, nearest_test_folder, npm_scripts, text_of
+from workup.verify.runners.paths import matches, nearest_test_folder, npm_scripts
 from workup.verify.runners.protocol import WHOLE_COMMAND, NewTest, Report, Selection
 
 _NAMES = ("test_*", "test.*", "tests.*", "*_test.*", "*_spec.*", "*.test.*", "*.spec.*", "*.bats", "*.t")
@@ -45,7 +45,7 @@ class AnyCommand(BaseRunner):
     def detect(cls, snapshot: Snapshot) -> str | None:
         if "no test specified" not in npm_scripts(snapshot).get("test", "no test specified"):
             return "npm test"
-        target = re.search(r"^(test|check) *:(?!=)", text_of(snapshot, "Makefile"), re.MULTILINE)
+        target = re.search(r"^(test|check) *:(?!=)", snapshot.text("Makefile"), re.MULTILINE)
         return f"make {target[1]}" if target else None
 
     @property

@@ -13,14 +13,9 @@ from workup.repo.snapshot import Snapshot
 _TEST_FOLDER = re.compile(r"(?i)(?:\w+[_-]|unit)?tests?|tests?[_-]suite|testing|specs?|__tests__|e2e")
 
 
-def text_of(snapshot: Snapshot, path: str) -> str:
-    content = snapshot.read(path) if path in snapshot else b""
-    return content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
-
-
 def npm_scripts(snapshot: Snapshot, folder: str = "") -> Mapping[str, str]:
     with suppress(ValueError, RecursionError):
-        match json.loads(text_of(snapshot, posixpath.join(folder, "package.json"))):
+        match json.loads(snapshot.text(posixpath.join(folder, "package.json"))):
             case {"scripts": dict(scripts)}:
                 return {name: line for name, line in scripts.items() if isinstance(line, str)}
     return {}

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from workup.repo.snapshot import Snapshot
 from workup.verify.runners.line import Call, calls_in
-from workup.verify.runners.paths import npm_scripts, text_of
+from workup.verify.runners.paths import npm_scripts
 
 _MAX_DEPTH = 4
 _SHELLS = ("sh", "bash", "dash", "zsh")
@@ -76,7 +76,7 @@ def _make(snapshot: Snapshot, call: Call) -> list[Step]:
     folder = call.path("".join(call.values("-C", "--directory")[:1]))
     paths = [posixpath.join(folder, name) for name in call.values("-f", "--file") or _MAKEFILES]
     path = next((path for path in paths if path in snapshot), "")
-    text = text_of(snapshot, path).replace("\\\n", " ")
+    text = snapshot.text(path).replace("\\\n", " ")
     variables = dict(re.findall(r"^(\w+) *[:?]?= *(.*)", text, re.MULTILINE)) | {"MAKE": "make"}
     found = re.findall(r"^([\w./-][^:=\n]*)::?(?!=)(.*)((?:\n(?:\t.*|#.*|$))*)", text, re.MULTILINE)
     rules = {name: (needs, recipe) for names, needs, recipe in found for name in names.split()}
@@ -95,7 +95,7 @@ def _tox(snapshot: Snapshot, call: Call) -> list[Step]:
     """tox and nox have languages of their own: any runner that the file names will do."""
     names = ("noxfile.py",) if call.name == "nox" else ("tox.ini", "tox.toml", "pyproject.toml", "setup.cfg")
     path = next((path for path in map(call.path, names) if path in snapshot), "")
-    return _hidden(_python_runners(text_of(snapshot, path)), call.folder, *map(call.path, names))
+    return _hidden(_python_runners(snapshot.text(path)), call.folder, *map(call.path, names))
 
 
 def _python_runners(text: str) -> str:
@@ -122,7 +122,7 @@ def _file(snapshot: Snapshot, call: Call, argument: str) -> list[Step]:
         return _hidden(
             "\n".join(word for word in call.arguments if word in ("pytest", "unittest")), call.folder
         )
-    text = text_of(snapshot, path)[:100_000]
+    text = snapshot.text(path)[:100_000]
     is_python = path.endswith(".py") or re.match("#!.*python", text)
     if not is_python and "." in posixpath.basename(path) and not path.endswith((".sh", ".bash")):
         text = ""

@@ -10,7 +10,7 @@ from typing import ClassVar
 from workup.repo.snapshot import Snapshot
 from workup.verify.runners.base import BaseRunner
 from workup.verify.runners.line import Call
-from workup.verify.runners.paths import is_within, npm_scripts, text_of
+from workup.verify.runners.paths import is_within, npm_scripts
 from workup.verify.runners.protocol import NewTest, Selection
 from workup.verify.runners.wrappers import steps_of
 
@@ -56,7 +56,7 @@ class JavaScriptRunner(BaseRunner):
             return "npm test"
         has_script = "no test specified" not in npm_scripts(snapshot).get("test", "no test specified")
         runner = cls(snapshot, cls.own_line, None)
-        texts = (text_of(snapshot, path) for path in ("package.json", *runner.test_files[:20]))
+        texts = (snapshot.text(path) for path in ("package.json", *runner.test_files[:20]))
         return cls.own_line if not has_script and any(cls.sign in text for text in texts) else None
 
     @property

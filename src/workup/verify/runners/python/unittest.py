@@ -7,7 +7,7 @@ from functools import cached_property
 
 from workup.repo.snapshot import Snapshot
 from workup.verify.runners.line import Call
-from workup.verify.runners.paths import is_within, matches, text_of
+from workup.verify.runners.paths import is_within, matches
 from workup.verify.runners.python.base import PythonRunner
 
 _MENTIONS_PYTEST = (
@@ -109,7 +109,7 @@ class Unittest(PythonRunner):
 def uses_pytest(snapshot: Snapshot) -> bool:
     return any(
         matches(path, ("conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml"))
-        or (matches(path, _MENTIONS_PYTEST) and re.search(r"py\.?test", text_of(snapshot, path)))
+        or (matches(path, _MENTIONS_PYTEST) and re.search(r"py\.?test", snapshot.text(path)))
         for path in snapshot.paths
     )
 
